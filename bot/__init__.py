@@ -1,0 +1,1 @@
+"""Headbound: a merge gate for several agents across several repositories."""

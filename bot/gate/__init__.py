@@ -1,0 +1,1 @@
+"""The jobs that the engine runs: read, judge, publish."""

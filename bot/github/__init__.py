@@ -1,0 +1,1 @@
+"""The connection to GitHub: identities, retries and rate limits."""

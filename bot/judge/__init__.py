@@ -1,0 +1,1 @@
+"""Snapshot in, verdict out. Pure: no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""The plan: manifests, the policy and pins. Pure."""

@@ -1,0 +1,1 @@
+"""Reads GitHub into snapshots, with an installation token or a user's."""

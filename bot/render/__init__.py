@@ -1,0 +1,1 @@
+"""Verdicts in words, for the status, the comment, the terminal and the board. Pure."""

@@ -1,0 +1,1 @@
+"""The database: the inbox, records and the ledger."""
