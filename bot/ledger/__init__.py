@@ -1,0 +1,1 @@
+"""The ledger: its rows, their TSV form and the figures drawn from them. Pure."""

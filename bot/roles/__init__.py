@@ -1,0 +1,1 @@
+"""Versioned agent roles and the gates on changing them. Pure."""

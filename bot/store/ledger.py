@@ -1,0 +1,99 @@
+"""The ledger's table. Rows are only ever added, until they age out."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+
+import sqlalchemy as sa
+from msgspec.structs import asdict
+
+from bot.ledger.rows import COLUMNS, Row
+from bot.store.database import Database, upsert
+from bot.store.tables import metadata
+
+BATCH = 5000
+
+rows_table = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("installation", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("stage", sa.Text, nullable=False),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("input_artifact", sa.Text, nullable=False),
+    sa.Column("output_artifact", sa.Text, nullable=False),
+    sa.Column("step", sa.Text, nullable=False),
+    sa.Column("repository", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("failure_kind", sa.Text, nullable=False),
+    sa.Column("purpose", sa.Text, nullable=False),
+    sa.Column("task_type", sa.Text, nullable=False),
+    sa.Column("mode", sa.Text, nullable=False),
+    sa.Column("role_version", sa.Text, nullable=False),
+    sa.Column("cost", sa.Double),
+    sa.Column("human_minutes", sa.Double),
+    sa.Index("ledger_by_run", "installation", "run_id", "finished_at"),
+)
+_column = rows_table.c
+
+
+def insert(connection: sa.Connection, installation: int, rows: Iterable[Row]) -> int:
+    """Add the rows that are not there yet, and count them."""
+    statement = upsert(connection, rows_table).on_conflict_do_nothing().returning(_column.id)
+    values = (asdict(row) | {"id": row.identity, "installation": installation} for row in rows)
+    added = 0
+    while batch := list(islice(values, BATCH)):
+        added += len(connection.execute(statement, batch).all())
+    return added
+
+
+def select(
+    connection: sa.Connection, installation: int, run_ids: Collection[str] | None = None
+) -> Iterator[Row]:
+    """Stream an installation's rows, run by run."""
+    query = (
+        sa.select(*(_column[name] for name in COLUMNS))
+        .where(_column.installation == installation)
+        .order_by(_column.run_id, _column.finished_at, _column.id)
+        .execution_options(yield_per=BATCH)
+    )
+    if run_ids is not None:
+        query = query.where(_column.run_id.in_(run_ids))
+    for batch in connection.execute(query).partitions():
+        for values in batch:
+            yield Row(*values)
+
+
+def installations(connection: sa.Connection) -> list[int]:
+    return sorted(connection.scalars(sa.select(_column.installation).distinct()))
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def append(self, installation: int, rows: Collection[Row]) -> int:
+        """Add all of the rows or none. Returns how many were new."""
+        return await self._database.write(insert, installation, rows) if rows else 0
+
+    async def of_runs(self, installation: int, run_ids: Collection[str] | None = None) -> list[Row]:
+        """The rows of these runs, or of every run."""
+        return await self._database.read(lambda connection: list(select(connection, installation, run_ids)))
+
+    async def prune(self, before: float) -> None:
+        """Drop the runs that have had no row since then. Half a run would give wrong figures."""
+        run = (_column.installation, _column.run_id)
+        idle = sa.select(*run).group_by(*run).having(sa.func.max(_column.finished_at) < before)
+        await self._delete(sa.tuple_(*run).in_(idle.correlate(None)))
+
+    async def forget(self, installation: int) -> None:
+        await self._delete(_column.installation == installation)
+
+    async def _delete(self, condition: sa.ColumnElement[bool]) -> None:
+        await self._database.write(
+            lambda connection: connection.execute(rows_table.delete().where(condition))
+        )
