@@ -1,0 +1,150 @@
+"""Matches many paths against many rules, at a cost that follows the paths and not their product.
+
+The rules form a tree of names. A path walks down it, and each folder is walked once for all its files.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from bot.plan.globs import Glob, Rule, name_regex
+
+# By a name's outermost character, then the length of the literal text, then that text.
+_ByEnd = dict[str, dict[int, dict[str, list["_Branch"]]]]
+
+
+class _Branch:
+    __slots__ = ("anywhere", "children", "deep", "ends", "glob", "prefixes", "repeats", "suffixes")
+
+    def __init__(self, glob: str = "", repeats: bool = False) -> None:
+        self.glob = glob
+        self.repeats = repeats  # stands for `**`
+        self.ends: list[int] = []  # the rules that end here
+        self.children: dict[str | Glob, _Branch] = {}
+        self.deep: _Branch | None = None
+        self.prefixes: _ByEnd = {}
+        self.suffixes: _ByEnd = {}
+        self.anywhere: list[_Branch] = []  # globs with a wildcard at both ends
+
+    def grow(self, part: str | Glob | None) -> "_Branch":
+        if part is None:
+            self.deep = self.deep or _Branch(repeats=True)
+            return self.deep
+        if part not in self.children:
+            self.children[part] = _Branch()
+            if isinstance(part, Glob):
+                self.children[part].glob = part.text
+                self._bucket(part).append(self.children[part])
+        return self.children[part]
+
+    def _bucket(self, glob: Glob) -> list["_Branch"]:
+        if len(glob.prefix) > len(glob.suffix):
+            index, end, text = self.prefixes, glob.prefix[0], glob.prefix
+        elif glob.suffix:
+            index, end, text = self.suffixes, glob.suffix[-1], glob.suffix
+        else:
+            return self.anywhere
+        return index.setdefault(end, {}).setdefault(len(text), {}).setdefault(text, [])
+
+
+def _follow(branches: Iterable[_Branch], name: str) -> list[_Branch]:
+    found = []
+    for branch in branches:
+        if name in branch.children:
+            found.append(branch.children[name])
+        likely = branch.anywhere
+        if branch.suffixes and (by_length := branch.suffixes.get(name[-1:])):
+            for length, by_text in by_length.items():
+                if more := by_text.get(name[-length:]):
+                    likely = likely + more
+        if branch.prefixes and (by_length := branch.prefixes.get(name[:1])):
+            for length, by_text in by_length.items():
+                if more := by_text.get(name[:length]):
+                    likely = likely + more
+        for child in likely:
+            if child.glob == "*" or name_regex(child.glob).fullmatch(name + "/"):
+                found.append(child)
+    return found
+
+
+class _Folder:
+    __slots__ = ("below", "branches", "hits", "matched")
+
+    def __init__(self, reached: Iterable[_Branch], hits: frozenset[int], matched: bool) -> None:
+        both = (branch for each in reached for branch in (each, each.deep) if branch and branch.children)
+        self.branches = tuple(dict.fromkeys(both))
+        self.hits = hits  # the rules that matched it or a folder above
+        self.matched = matched  # the answer for a file that no rule matches by itself
+        self.below: dict[str, _Folder] = {}
+
+
+class Matcher:
+    def __init__(self, rules: Sequence[Rule], grant: bool) -> None:
+        self._rules = rules
+        # Git never takes a path back out of a folder that matched. A grant must.
+        self._folders_are_final = not (grant and any(rule.negated for rule in rules))
+        self._exclusions: dict[int, Matcher] = {}
+        self._root = _Branch()
+        for number, rule in enumerate(rules):
+            branch = self._root
+            for part in rule.parts:
+                branch = branch.grow(part)
+            branch.ends.append(number)
+
+    def select(self, paths: Iterable[str]) -> list[str]:
+        if not self._rules:
+            return []
+        root = _Folder([self._root], frozenset(), matched=False)
+        folders = {"": root}
+        selected = []
+        for path in paths:
+            parent, _, name = path.rpartition("/")
+            folder = folders.get(parent)
+            if folder is None:
+                folder = folders[parent] = self._walk(root, parent.split("/"))
+            matched = folder.matched
+            if folder.branches and (reached := _follow(folder.branches, name)):
+                hits = [n for branch in reached for n in branch.ends if self._rules[n].files]
+                if hits:
+                    matched = self._decide(folder.hits.union(hits))
+            if matched:
+                selected.append(path)
+        return selected
+
+    def _walk(self, folder: _Folder, names: Iterable[str]) -> _Folder:
+        for name in names:
+            if not folder.branches:
+                break
+            if name not in folder.below:
+                folder.below[name] = self._enter(folder, name)
+            folder = folder.below[name]
+        return folder
+
+    def _enter(self, folder: _Folder, name: str) -> _Folder:
+        reached = _follow(folder.branches, name)
+        staying = [branch for branch in folder.branches if branch.repeats]
+        if not reached and len(staying) == len(folder.branches):
+            return folder
+        new = [n for branch in reached for n in branch.ends if self._rules[n].folders]
+        hits = folder.hits.union(new)
+        matched = self._decide(hits) if new else folder.matched
+        if self._folders_are_final:
+            return _Folder(() if matched else reached + staying, frozenset(), matched)
+        return _Folder(reached + staying, hits, matched)
+
+    def _decide(self, hits: frozenset[int]) -> bool:
+        if self._folders_are_final:
+            return not self._rules[max(hits)].negated
+        exclusions = [n for n in hits if self._rules[n].negated]
+        return any(
+            all(n > exclusion and self._lies_inside(n, exclusion) for exclusion in exclusions)
+            for n in hits
+            if not self._rules[n].negated
+        )
+
+    def _lies_inside(self, grant: int, exclusion: int) -> bool:
+        """Whether the grant spells out something within the exclusion, and so means to lift it."""
+        if exclusion not in self._exclusions:
+            rule = self._rules[exclusion]
+            positive = Rule(rule.parts, negated=False, files=rule.files, folders=rule.folders)
+            self._exclusions[exclusion] = Matcher([positive], grant=False)
+        stem = "/".join(self._rules[grant].stem)
+        return bool(stem and self._exclusions[exclusion].select([stem]))
