@@ -224,6 +224,7 @@ class Pinned(Struct, frozen=True, kw_only=True):
 class Proposal(Struct, frozen=True, kw_only=True):
     """The plan as a pull request to it would leave it. None stands for a deleted or invalid file."""
 
+    paths: tuple[str, ...] = ()  # the plan's files that it changes
     manifests: dict[str, Manifest | None] = {}
     decision_logs: tuple[str, ...] = ()
     roles: dict[str, Role | None] = {}
