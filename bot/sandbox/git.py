@@ -70,7 +70,9 @@ class Git:
 
     @property
     def branches(self) -> dict[str, str]:
-        return {ref.removeprefix(HEADS): sha for ref, sha in sorted(self.refs.items()) if ref.startswith(HEADS)}
+        return {
+            ref.removeprefix(HEADS): sha for ref, sha in sorted(self.refs.items()) if ref.startswith(HEADS)
+        }
 
     def tip(self, branch: str) -> str | None:
         return self.refs.get(HEADS + branch)
@@ -134,7 +136,11 @@ class Git:
         return [_file_change(delta) for delta in diff.deltas]
 
     def edit_tree(
-        self, tree: pygit2.Oid | None, write: Mapping[str, File], delete: Sequence[str], rename: Mapping[str, str]
+        self,
+        tree: pygit2.Oid | None,
+        write: Mapping[str, File],
+        delete: Sequence[str],
+        rename: Mapping[str, str],
     ) -> pygit2.Oid:
         index = pygit2.Index()
         if tree:
