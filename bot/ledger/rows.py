@@ -47,3 +47,14 @@ REQUIRED_COLUMNS = COLUMNS[:8]
 def identify(*fact: object) -> str:
     # The letter keeps a spreadsheet from reading the digest as a number.
     return "r" + hashlib.blake2b(msgspec.json.encode(fact), digest_size=12).hexdigest()
+
+
+def changed_verdict(row: Row, last: Row | None) -> Row | None:
+    """A verdict is a fact only where it differs from the pull request's last one, which it then follows."""
+    if last is None:
+        return row
+    if (last.outcome, last.input_artifact) == (row.outcome, row.input_artifact):
+        return None
+    # Two workers' clocks may disagree, and the order of verdicts must not depend on them.
+    at = max(row.finished_at, round(last.finished_at + 0.001, 3))
+    return msgspec.structs.replace(row, started_at=at, finished_at=at, id=identify(row.id, last.id))

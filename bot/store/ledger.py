@@ -6,7 +6,7 @@ from itertools import islice
 import sqlalchemy as sa
 from msgspec.structs import asdict
 
-from bot.ledger.rows import COLUMNS, Row
+from bot.ledger.rows import COLUMNS, Row, changed_verdict
 from bot.store.database import Database, upsert
 from bot.store.tables import metadata
 
@@ -39,6 +39,7 @@ rows_table = sa.Table(
     sa.Index("ledger_by_run", "installation", "run_id", "finished_at"),
 )
 _column = rows_table.c
+_everything = sa.select(*(_column[name] for name in COLUMNS))
 
 
 def insert(connection: sa.Connection, installation: int, rows: Iterable[Row]) -> int:
@@ -51,13 +52,27 @@ def insert(connection: sa.Connection, installation: int, rows: Iterable[Row]) ->
     return added
 
 
+def _record(connection: sa.Connection, installation: int, rows: Collection[Row]) -> int:
+    news = (
+        changed_verdict(row, _last_like(connection, installation, row)) if row.stage == "verdict" else row
+        for row in rows
+    )
+    return insert(connection, installation, [row for row in news if row])
+
+
+def _last_like(connection: sa.Connection, installation: int, row: Row) -> Row | None:
+    same = {name: getattr(row, name) for name in ("run_id", "stage", "step", "name")}
+    query = _everything.filter_by(installation=installation, **same).order_by(_column.finished_at.desc())
+    values = connection.execute(query.limit(1)).first()
+    return Row(*values) if values else None
+
+
 def select(
     connection: sa.Connection, installation: int, run_ids: Collection[str] | None = None
 ) -> Iterator[Row]:
     """Stream an installation's rows, run by run."""
     query = (
-        sa.select(*(_column[name] for name in COLUMNS))
-        .where(_column.installation == installation)
+        _everything.where(_column.installation == installation)
         .order_by(_column.run_id, _column.finished_at, _column.id)
         .execution_options(yield_per=BATCH)
     )
@@ -79,6 +94,10 @@ class Ledger:
     async def append(self, installation: int, rows: Collection[Row]) -> int:
         """Add all of the rows or none. Returns how many were new."""
         return await self._database.write(insert, installation, rows) if rows else 0
+
+    async def record(self, installation: int, rows: Collection[Row]) -> int:
+        """Append what an evaluation saw, leaving out a verdict that only repeats the last one."""
+        return await self._database.write(_record, installation, rows) if rows else 0
 
     async def of_runs(self, installation: int, run_ids: Collection[str] | None = None) -> list[Row]:
         """The rows of these runs, or of every run."""

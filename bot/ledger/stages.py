@@ -1,0 +1,19 @@
+"""What the figures take each stage to mean. Any other stage is plain work."""
+
+from bot.ledger.rows import Row
+
+CHECKS = frozenset({"check", "test", "verify", "verification"})
+VERIFICATION = CHECKS | {"proof", "gate"}
+IDLE = frozenset({"wait", "verdict", "command", "handoff"})  # time passes, and the step does not move
+OPINIONS = frozenset({"verdict", "review", "wait", "command"})  # their `failed` is no broken run
+FAILURES = frozenset({"failed", "retry"})
+WAITING_VERDICTS = {
+    "out_of_sequence": "dependency",
+    "waiting": "wait",
+    "wait_expired": "wait",
+    "review_pending": "review",
+}
+
+
+def is_final_gate(row: Row) -> bool:
+    return row.stage == "gate" or row.purpose in ("final_gate", "final")
