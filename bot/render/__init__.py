@@ -1,1 +1,1 @@
-"""Verdicts in words, for the status, the comment, the terminal and the board. Pure."""
+"""Verdict in, words out. `explain` chooses the words once; each surface only lays them out."""
