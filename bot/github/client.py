@@ -129,9 +129,9 @@ def token_client(site: Site, token: str | None) -> GitHub:
 
 
 @asynccontextmanager
-async def user_client(token: str | None = None) -> AsyncIterator[GitHub]:
+async def user_client(token: str | None = None, api_url: str | None = None) -> AsyncIterator[GitHub]:
     """The user of a command, on the GitHub that the environment names. Raises NoToken."""
-    api_url = os.environ.get("GITHUB_API_URL", "").strip() or API_URL
+    api_url = api_url or os.environ.get("GITHUB_API_URL", "").strip() or API_URL
     graphql_url = os.environ.get("GITHUB_GRAPHQL_URL", "").strip() or graphql_url_for(api_url)
     for name, url in (("GITHUB_API_URL", api_url), ("GITHUB_GRAPHQL_URL", graphql_url)):
         if not re.match(r"https?://[^/\s]", url):

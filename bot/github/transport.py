@@ -150,6 +150,7 @@ class Transport:
                     allow_redirects=False,
                     timeout=TIMEOUT,
                     proxy=self._proxy,
+                    middlewares=None if request.repeatable else (_send_once,),
                 ) as response:
                     self.budget.record(request.resource, response.headers)
                     body = await response.read()
@@ -165,6 +166,18 @@ class Transport:
             self.site.observer(
                 Exchange(self._installation, request.resource, request.endpoint, status, seconds, remaining)
             )
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp itself resends a PUT, such as a merge, when it sees one of these errors."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise aiohttp.ClientConnectionError from None
 
 
 def follow(url: URL, link: str) -> URL:
