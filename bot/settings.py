@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from bot.github.urls import graphql_url_for, web_url_for
+
 Role = Literal["all", "web", "worker"]
 
 _SECRETS = {"private_key", "webhook_secret", "client_secret", "metrics_token", "database_url"}
@@ -160,12 +162,12 @@ def _private_key(env: _Environment) -> str:
             raise SettingsError(f"{name} cannot be read ({error.strerror}); give the .pem's path") from None
     if key is None:
         return ""
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+    from bot.github.app import parse_private_key
 
     key = key.replace("\\n", "\n")  # as hosts with one-line variables need it
     try:
-        load_pem_private_key(key.encode(), None, unsafe_skip_rsa_key_validation=True)
-    except (ValueError, TypeError):
+        parse_private_key(key)
+    except ValueError:
         raise SettingsError(f"{name} is not a PEM private key; use the whole .pem file from GitHub") from None
     return key
 
@@ -178,9 +180,7 @@ def _github_urls(env: _Environment) -> tuple[str, str, str]:
         host = urlsplit(web).netloc
         hosted = host == "github.com" or host.endswith(".ghe.com")
         api = f"https://api.{host}" if hosted else f"{web}/api/v3"
-    on_premises = api.endswith("/api/v3")
-    web = web or (api.removesuffix("/api/v3") if on_premises else api.replace("://api.", "://", 1))
-    return api, env.url("GITHUB_GRAPHQL_URL") or f"{api.removesuffix('/v3')}/graphql", web
+    return api, env.url("GITHUB_GRAPHQL_URL") or graphql_url_for(api), web or web_url_for(api)
 
 
 def _plans(env: _Environment) -> str | None:

@@ -1,10 +1,24 @@
 """Small typed values, kept by installation, kind and key."""
 
+from collections.abc import AsyncIterator, Iterable
+from functools import cache
 from typing import Generic, TypeVar
 
 import msgspec
+import sqlalchemy as sa
+
+from bot.clock import Clock
+from bot.store.database import Database, dialect_insert, lock
+from bot.store.tables import INBOX_LOCK, inbox, records, watches
 
 T = TypeVar("T")
+
+PAGE = 1000
+_LAST_CHARACTER = "\U0010ffff"
+
+_GET = sa.select(records.c.value).where(
+    *(column == sa.bindparam(column.name) for column in records.primary_key)
+)
 
 
 class Put(msgspec.Struct, frozen=True):
@@ -19,3 +33,107 @@ class Record(msgspec.Struct, Generic[T], frozen=True):
     installation: int
     key: str
     value: T
+
+
+class Records:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def get(self, installation: int, kind: str, key: str, type: type[T]) -> T | None:
+        where = {"installation": installation, "kind": kind, "key": key}
+        value = await self._database.read(sa.Connection.scalar, _GET, where)
+        return None if value is None else msgspec.json.decode(value, type=type)
+
+    async def put(self, *puts: Put) -> None:
+        """Write all or none. Of two for one key, the later holds."""
+        if puts:
+            await self._database.write(write_puts, puts, self._clock())
+
+    async def delete(self, installation: int, kind: str, key: str | None = None) -> None:
+        """One record, or all of a kind."""
+        statement = records.delete().filter_by(installation=installation, kind=kind)
+        await self._execute(statement if key is None else statement.filter_by(key=key))
+
+    async def list(
+        self,
+        installation: int | None,
+        kind: str,
+        type: type[T],
+        *,
+        tag: str | None = None,
+        prefix: str | None = None,
+    ) -> list[Record[T]]:
+        """In order of installation and key. No installation means all of them."""
+        return [record async for record in self.scan(installation, kind, type, tag=tag, prefix=prefix)]
+
+    async def scan(
+        self,
+        installation: int | None,
+        kind: str,
+        type: type[T],
+        *,
+        tag: str | None = None,
+        prefix: str | None = None,
+    ) -> AsyncIterator[Record[T]]:
+        """The same records one by one, with only a page of them in memory."""
+        column = records.c
+        query = sa.select(column.installation, column.key, column.value).where(column.kind == kind)
+        if installation is not None:
+            query = query.where(column.installation == installation)
+        if tag is not None:
+            query = query.where(column.tag == tag)
+        if prefix:
+            query = query.where(column.key.between(prefix, prefix + _LAST_CHARACTER))
+        page = query = query.order_by(column.installation, column.key).limit(PAGE)
+        while True:
+            rows = await self._database.read(_fetch, page)
+            for owner, key, value in rows:
+                yield Record(owner, key, msgspec.json.decode(value, type=type))
+            if len(rows) < PAGE:
+                return
+            if installation is None:
+                page = query.where(sa.tuple_(column.installation, column.key) > (owner, key))
+            else:
+                page = query.where(column.key > key)
+
+    async def prune(self, kind: str, before: float) -> None:
+        """Delete the records of a kind that were last written before then."""
+        await self._execute(records.delete().where(records.c.kind == kind, records.c.written_at < before))
+
+    async def forget(self, installation: int) -> None:
+        """Delete an installation's records, watches and waiting work."""
+        await self._database.write(_forget, installation)
+
+    async def _execute(self, statement: sa.Delete) -> None:
+        await self._database.write(lambda connection: connection.execute(statement).close())
+
+
+def write_puts(connection: sa.Connection, puts: Iterable[Put], now: float) -> None:
+    latest = {(put.installation, put.kind, put.key): put for put in puts}
+    rows = [
+        msgspec.structs.asdict(put) | {"value": msgspec.json.encode(put.value).decode(), "written_at": now}
+        for _, put in sorted(latest.items())  # Writers that lock in one order cannot deadlock.
+    ]
+    connection.execute(_put_statement(connection.dialect.name), rows)
+
+
+@cache
+def _put_statement(dialect: str) -> sa.Insert:
+    insert = dialect_insert(dialect, records)
+    changes = {name: insert.excluded[name] for name in ("tag", "value", "written_at")}
+    return insert.on_conflict_do_update(index_elements=records.primary_key, set_=changes)
+
+
+def _fetch(connection: sa.Connection, query: sa.Executable) -> list[tuple[int, str, str]]:
+    return [(installation, key, value) for installation, key, value in connection.execute(query)]
+
+
+def _forget(connection: sa.Connection, installation: int) -> None:
+    lock(connection, INBOX_LOCK)
+    for table in (records, watches):
+        connection.execute(table.delete().filter_by(installation=installation))
+    # A running job keeps its row, or a second one could start beside it.
+    connection.execute(inbox.delete().filter_by(installation=installation, run=None))
+    nothing = {"due_at": None, "wake_at": None, "topics_digest": "", "green": False}
+    connection.execute(inbox.update().filter_by(installation=installation).values(nothing))
