@@ -14,23 +14,26 @@ FILE_NAME = "app.env"
 
 
 def load_settings(environ: Mapping[str, str]) -> Settings:
-    """The environment, over what set-up stored. An environment that names an App ignores the file."""
-    settings = Settings.from_env(environ)
-    path = settings.data_dir / FILE_NAME
-    stored = {} if settings.has_credentials else _read(path)
-    if not stored:
-        return settings
+    """The environment, over what set-up stored. With an App's id in the environment, the file is ignored."""
+    data_dir = Settings.from_env({"HEADBOUND_DATA_DIR": environ.get("HEADBOUND_DATA_DIR", "")}).data_dir
+    path = data_dir / FILE_NAME
+    stored = None if environ.get("GITHUB_APP_ID", "").strip() else _read(path)
+    if stored is None:
+        return Settings.from_env(environ)
     try:
-        settings = settings_with(stored, environ)
+        names_an_app = Settings.from_env(stored).has_credentials
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from None
-    if not settings.has_credentials:
+    if not names_an_app:
         raise SettingsError(f"{path} names no App; delete it to register a new one")
-    return settings
+    return settings_with(stored, environ)
 
 
 def settings_with(stored: Mapping[str, str], environ: Mapping[str, str]) -> Settings:
-    return Settings.from_env({**stored, **{name: value for name, value in environ.items() if value.strip()}})
+    given = {name: value for name, value in environ.items() if value.strip()}
+    if "GITHUB_PRIVATE_KEY_FILE" in given:
+        given.setdefault("GITHUB_PRIVATE_KEY", "")  # Another way to override the stored key.
+    return Settings.from_env({**stored, **given})
 
 
 def as_text(variables: Mapping[str, str]) -> str:
@@ -66,11 +69,11 @@ def store(data_dir: Path, variables: Mapping[str, str]) -> Path:
     return path
 
 
-def _read(path: Path) -> dict[str, str]:
+def _read(path: Path) -> dict[str, str] | None:
     try:
         text = path.read_text("utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return None
     except OSError as error:
         raise SettingsError(
             f"{path} cannot be read ({error.strerror}); run as the user who owns it"

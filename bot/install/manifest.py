@@ -24,6 +24,10 @@ class AppManifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return widened
 
 
+def extras(train: bool, dispatch: bool) -> list[str]:
+    return [name for name, wanted in (("train", train), ("dispatch", dispatch)) if wanted]
+
+
 def load_app_manifest() -> AppManifest:
     # A wheel carries the file inside the package; a checkout has it at the root.
     packaged = PACKAGE / "app.yml"

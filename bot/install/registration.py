@@ -15,7 +15,7 @@ from bot.github.app import App
 from bot.github.client import token_client
 from bot.github.errors import GitHubError
 from bot.github.transport import Site
-from bot.install.manifest import load_app_manifest
+from bot.install.manifest import extras, load_app_manifest
 from bot.settings import Settings, SettingsError
 
 LONGEST_NAME = 34
@@ -79,7 +79,6 @@ class Answers(msgspec.Struct, frozen=True, kw_only=True):
 
     def manifest(self, redirect_url: str) -> dict[str, Any]:
         app = load_app_manifest()
-        extras = [name for name, wanted in (("train", self.train), ("dispatch", self.dispatch)) if wanted]
         return {
             # Names are unique across GitHub, whose own page lets the operator change this one.
             "name": f"{app.name} {self.account}"[:LONGEST_NAME],
@@ -89,7 +88,7 @@ class Answers(msgspec.Struct, frozen=True, kw_only=True):
             "redirect_url": redirect_url,
             "callback_urls": [f"{self.address}/auth/callback"],
             "public": app.public,
-            "default_permissions": app.permissions(extras),
+            "default_permissions": app.permissions(extras(self.train, self.dispatch)),
             "default_events": app.default_events,
         }
 
