@@ -108,3 +108,15 @@ def name_regex(glob: str) -> re.Pattern[str]:
     last = f"[^/]*{pieces[-1]}" if pieces else ""
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # `[[]` looks like a nested set
         return re.compile(first + middle + last)
+
+
+@lru_cache(maxsize=4096)
+def example_name(glob: str) -> str:
+    """A name that the glob is likely to match."""
+    name = ""
+    for token in _TOKEN.findall(glob):
+        if token[0] in "*?[":
+            name += next((c for c in "x0" + token[1:-1] if name_regex(token).fullmatch(c + "/")), "x")
+        else:
+            name += token[-1]
+    return name

@@ -148,7 +148,7 @@ class MapOf(Shape, frozen=True):
         if not isinstance(node.value, dict):
             raise ValueError(f"must be a mapping in which each key is {self.keys.expected}")
         fields = Fields(node)
-        written = {}
+        written: dict[str, Node] = {}
         for text, child in node.value.items():
             name = self.keys.read(Node(text, child.line), key, problems)
             value = self.values.read(child, text, problems)
@@ -217,3 +217,24 @@ class Record(Shape, frozen=True):
             "additionalProperties": False,
         }
         return {"anyOf": [schema, self.keys[self.short].shape.schema()]} if self.short else schema
+
+
+def without_repeats(schema: Schema) -> Schema:
+    """Replaces each large part that has appeared before with a reference to it."""
+    seen: dict[str, str] = {}
+
+    def visit(part: Schema, pointer: str) -> Schema:
+        text = repr(part)
+        if len(text) > 100 and seen.setdefault(text, pointer) != pointer:
+            return {"$ref": seen[text]}
+        part = dict(part)
+        if "items" in part:
+            part["items"] = visit(part["items"], f"{pointer}/items")
+        if "anyOf" in part:
+            part["anyOf"] = [visit(each, f"{pointer}/anyOf/{i}") for i, each in enumerate(part["anyOf"])]
+        if "properties" in part:
+            inner = part["properties"].items()
+            part["properties"] = {name: visit(each, f"{pointer}/properties/{name}") for name, each in inner}
+        return part
+
+    return visit(schema, "#")
