@@ -1,0 +1,1 @@
+"""Plays scenarios against the real server and the sandbox GitHub."""
