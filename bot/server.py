@@ -145,6 +145,5 @@ def listening(settings: Settings) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SettingsError(
-            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); change PORT or HEADBOUND_HOST"
-        ) from None
+        fault = f"cannot listen on {settings.host}:{settings.port} ({error.strerror})"
+        raise SettingsError(f"{fault}; change PORT or HEADBOUND_HOST") from None

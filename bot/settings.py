@@ -154,7 +154,7 @@ def _private_key(env: _Environment) -> str:
     name, key = "GITHUB_PRIVATE_KEY", env.text("GITHUB_PRIVATE_KEY")
     if file := env.text("GITHUB_PRIVATE_KEY_FILE"):
         if key:
-            raise SettingsError("GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE are both set; unset one")
+            raise SettingsError("GITHUB_PRIVATE_KEY_FILE and GITHUB_PRIVATE_KEY are both set; unset one")
         name = "GITHUB_PRIVATE_KEY_FILE"
         try:
             key = Path(file).expanduser().read_text("utf-8-sig", errors="replace")

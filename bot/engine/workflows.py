@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
-from dbos import DBOS, DBOSConfig, SetWorkflowID
+from dbos import DBOS, DBOSClient, DBOSConfig, SetWorkflowID
 
 from bot.clock import to_iso
 from bot.store.database import IDLE_TRANSACTION_SECONDS, Database, notify, open_sqlite
@@ -71,15 +71,24 @@ class Workflows:
             "notification_listener_polling_interval_sec": 0.02,
         }
         try:
+            if not self._database.is_sqlite:
+                await asyncio.to_thread(self._register_queue)
             DBOS(config=config)
             DBOS.launch()  # On this thread, so that workflows run on this event loop.
-            if not self._database.is_sqlite:
-                await DBOS.register_queue_async(
-                    _QUEUE, worker_concurrency=self._slots, polling_interval_sec=_QUEUE_POLL_SECONDS
-                )
         except BaseException:
             await self.destroy()
             raise
+
+    def _register_queue(self) -> None:
+        """Before the launch, or DBOS would take a second to notice the queue."""
+        DBOS.migrate(self._url)
+        client = DBOSClient(system_database_url=self._url, application_name=_APPLICATION)
+        try:
+            client.register_queue(
+                _QUEUE, worker_concurrency=self._slots, polling_interval_sec=_QUEUE_POLL_SECONDS
+            )
+        finally:
+            client.destroy()
 
     async def start(self, runs: Sequence[str]) -> None:
         for run in runs:

@@ -84,7 +84,7 @@ class Records:
         if tag is not None:
             query = query.where(column.tag == tag)
         if prefix:
-            query = query.where(column.key.between(prefix, prefix + _LAST_CHARACTER))
+            query = query.where(column.key >= prefix, column.key < prefix + _LAST_CHARACTER)
         page = query = query.order_by(column.installation, column.key).limit(PAGE)
         while True:
             rows = await self._database.read(_fetch, page)

@@ -1,0 +1,67 @@
+import asyncio
+
+import msgspec
+import pytest
+import sqlalchemy as sa
+
+from bot.store import notes, tables
+from bot.store.inbox import Delivery, Signal, Subject, Unstorable, Wake
+from bot.store.records import Put
+from bot.store.store import Store
+
+SUBJECT = Subject(1, "toy", "a")
+
+
+class Mark(msgspec.Struct):
+    pass
+
+
+@pytest.fixture
+async def store(database_url):
+    async with Store(database_url) as store:
+        yield store
+
+
+async def rows(store, table):
+    return await store.database.read(lambda connection: connection.execute(sa.select(table)).all())
+
+
+async def test_deliveries_that_arrive_together_share_a_commit_and_a_row(store):
+    commits = []
+    sa.event.listen(store.database.engine, "commit", commits.append)
+    burst = (Delivery(str(n), (Wake(SUBJECT),), (Signal(1, "topic"),)) for n in range(50))
+    await asyncio.gather(*map(store.inbox.submit, burst))
+    assert len(commits) == len(await rows(store, tables.inbox)) == len(await rows(store, tables.signals)) == 1
+
+
+async def test_a_delivery_is_stored_whole_or_not_at_all(store):
+    await store.database.write(tables.signals.drop)
+    delivery = Delivery("d", (Wake(SUBJECT),), (Signal(1, "topic"),), (Put(1, "kind", "key", Mark()),))
+    with pytest.raises(sa.exc.DBAPIError):
+        await store.inbox.submit(delivery)
+    assert await rows(store, tables.inbox) == await rows(store, tables.records) == []
+
+
+@pytest.mark.parametrize(
+    "bad", [Subject(2**63, "toy", "a"), Subject(1, "toy", "\0"), Subject(1, "toy", "é" * 1001)]
+)
+async def test_a_bad_delivery_does_not_fail_its_neighbours(store, bad):
+    both = (store.inbox.submit(Delivery("d", (Wake(subject),))) for subject in (bad, SUBJECT))
+    refused, stored = await asyncio.gather(*both, return_exceptions=True)
+    assert isinstance(refused, Unstorable)
+    assert stored is None
+    assert len(await rows(store, tables.inbox)) == 1
+
+
+async def test_repeats_never_push_a_note_out_but_a_flood_of_new_ones_does(store):
+    async def wake(*texts):
+        for text in texts:
+            await store.inbox.submit(Delivery("d", (Wake(SUBJECT, text),)))
+        [row] = await rows(store, tables.inbox)
+        assert len(row.notes) <= notes.NOTES_SIZE
+        return notes.unpack(row.notes)
+
+    odd, long = 'a "b"\n\x1e\0 é', "x" * 3000
+    assert await wake("x", odd, *[long] * 8) == ("x", odd, long)
+    flood = [f"{n}{long}" for n in range(8)]
+    assert await wake(*flood) == tuple(flood[-5:])
