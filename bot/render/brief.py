@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from bot.judge.scope import BUILT_IN_PROTECTED
 from bot.judge.snapshot import Plan
 from bot.plan.model import Copy, Flag, Manifest, Need, Promise, Step
 from bot.plan.pin import Pin
@@ -86,6 +87,8 @@ def envelope(
     for each in step.generated:
         generated[each.check] = generated.get(each.check, ()) + each.paths.lines
     change_proofs = manifest.proof if step.proof is None or step == manifest.last_step else ()
+    # A bare name may be a team's, and mentioning it would then notify whoever has that login.
+    asked = manifest.coordinator if "/" in manifest.coordinator else "<login or org/team>"
     return Brief(
         change=manifest.change_id,
         step=step.name,
@@ -106,7 +109,7 @@ def envelope(
         owns=step.owns.lines,
         role_paths=None if role_paths is None else role_paths.lines,
         forbidden=step.forbidden.lines,
-        protected=(".github/", "CODEOWNERS", *plan.policy.protected.lines),
+        protected=(*BUILT_IN_PROTECTED.lines, *plan.policy.protected.lines),
         generated=generated,
         decisions=tuple(
             OwnedDecision(each.name, each.owner, each.paths.lines)
@@ -127,7 +130,7 @@ def envelope(
         proof=tuple(dict.fromkeys((*(step.proof or ()), *change_proofs))),
         approvals=0 if plan.policy.solo else step.approvals,
         trailers=tuple(trailers(Pin(manifest.change_id, commit, step.name, workspace, run, assigned))),
-        wait_command=f"/wait @{manifest.coordinator} 4h <your question>; resume: <what would let you go on>",
+        wait_command=f"/wait @{asked} 4h <your question>; resume: <what would let you go on>",
     )
 
 
@@ -166,9 +169,7 @@ def render(brief: Brief) -> str:
 
 
 def _block(entries: Iterable[str], language: str) -> str:
-    return fenced(
-        "\n".join(visible(line) for entry in entries for line in entry.strip().split("\n")), language
-    )
+    return fenced("\n".join(entry.strip() for entry in entries), language)
 
 
 def _bullets(lines: Iterable[Text]) -> str:

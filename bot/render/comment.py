@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.judge.verdict import Hotfix, Verdict
 from bot.render import graph
 from bot.render.explain import explain, standing
-from bot.render.explanation import MOST_DETAILS, Action, Explanation, GateRow, Item, Remark, as_json
+from bot.render.explanation import MOST_DETAILS, Action, Explanation, GateRow, Item, Remark, Standing, as_json
 from bot.render.markdown import cell, fenced, folded, inline
 from bot.render.text import Text, code, joined, quote, say, short
 
@@ -18,7 +18,10 @@ LIMIT = 65_000
 RECEIPT_LIMIT = 20_000
 
 _ICONS = {"passed": "✅", "failed": "❌", "stale": "🔄", "pending": "⏳"}
-_FOOTER = "<sub>Headbound keeps this comment up to date. Comment `/help` for its commands.</sub>"
+_FOOTER = (
+    "<sub>Headbound admits a pull request on evidence for its exact commit, against a plan. "
+    "It keeps this comment up to date; `/help` lists its commands.</sub>"
+)
 _CUT = "*Some parts are left out to fit GitHub's limit. `headbound status` prints them.*"
 
 
@@ -83,34 +86,38 @@ def _indented(marker: str, body: str) -> str:
     return marker + "\n".join(line and " " * len(marker) + line for line in body.split("\n")).lstrip()
 
 
-def _action(action: Action, lead: str) -> list[str]:
-    who = say("nothing to do here") if action.actor.kind == "nobody" else action.actor.label
-    how = " Comment:" if action.command and action.where == "comment" else ""
-    blocks = [f"**{lead} → {inline(who)}:** {inline(action.text)}{how}"]
-    if action.command:
-        blocks.append(fenced(action.command, "sh" if action.where == "shell" else "text"))
-    return blocks
+def _action(action: Action, lead: str, *, with_command: bool = True) -> list[str]:
+    who = "" if action.actor.kind == "nobody" else f" → {inline(action.actor.label)}"
+    sentence = f"**{lead}{who}:** {inline(action.text)}"
+    if not (action.command and with_command):
+        return [sentence]
+    if action.where == "comment":
+        return [f"{sentence} Comment:", fenced(action.command)]
+    return [sentence, fenced(action.command, "sh")]
 
 
-def _item(item: Item, *opening: str) -> list[str]:
-    blocks = [" ".join([*opening, inline(item.fact)]), _bullets(item.details, item.more_details)]
-    blocks += _action(item.action, "Next")
-    return blocks + (_action(item.otherwise, "Or") if item.otherwise else [])
+def _also(item: Item) -> str:
+    """Tighter than the first finding. Reviewers need no command: they are on the page already."""
+    lead = f"{_ICONS[standing(item.verdict)]} **{item.verdict}:** {inline(item.fact)}"
+    actions = _action(item.action, "Next", with_command=item.action.actor.kind != "reviewer")
+    actions += _action(item.otherwise, "Or") if item.otherwise else []
+    listing = f"{_bullets(item.details, item.more_details)}\n\n" if item.details else ""
+    return _indented("- ", f"{lead}\n{listing}" + "\n".join(actions))
 
 
 def _findings(explanation: Explanation) -> list[str]:
     if not explanation.findings:
         return []
     first, *others = explanation.findings
-    blocks = _item(first)
-    if others:
-        blocks.append("#### Also needed")
-    for item in others:
-        parts = _item(item, _ICONS[standing(item.verdict)], f"**{item.verdict}:**")
-        blocks.append(_indented("- ", "\n\n".join(filter(None, parts))))
-    if explanation.more_findings:
-        blocks.append(f"- and {explanation.more_findings:,} more")
-    return blocks
+    return [
+        inline(first.fact),
+        _bullets(first.details, first.more_details),
+        *_action(first.action, "Next"),
+        *(_action(first.otherwise, "Or") if first.otherwise else ()),
+        "#### Also needed" if others else "",
+        *map(_also, others),
+        _bullets((), explanation.more_findings),
+    ]
 
 
 def _remark(remark: Remark) -> str:
@@ -138,10 +145,15 @@ def _evidence(row: GateRow) -> Text:
 def _gates(rows: Sequence[GateRow]) -> str:
     if len(rows) < 2:
         return ""
-    lines = [
-        f"| {row.title} | {_ICONS[row.state]}\u00a0{row.state} | {cell(_evidence(row))} |" for row in rows
-    ]
-    return "\n".join(["| Gate | State | Evidence |", "|---|---|---|", *lines])
+    quiet = [row for row in rows if row.state == "passed" and not row.exhibits]
+    lines = [_table_row(row.title, row.state, cell(_evidence(row))) for row in rows if row not in quiet]
+    if quiet:
+        lines.append(_table_row(", ".join(row.title for row in quiet), "passed", "Nothing in the way"))
+    return "\n".join(["| Gate | State | Evidence |", "|:--|:--|:--|", *lines])
+
+
+def _table_row(gates: str, state: Standing, evidence: str) -> str:
+    return f"| {gates} | {_ICONS[state]}\u00a0{state} | {evidence} |"
 
 
 def _section(title: str, lines: Sequence[Text]) -> str:

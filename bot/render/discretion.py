@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from bot.judge import findings as f
 from bot.judge import verdict as v
+from bot.judge.snapshot import is_bot
 from bot.judge.verdict import Verdict
 from bot.plan.model import Step
 from bot.render.actions import CI, NOBODY, REVIEWER, author, coordinator, shell
 from bot.render.explanation import Action, Item
 from bot.render.phrasebook import FINDINGS, details
 from bot.render.text import code, say
+from bot.render.words.plan import hotfix
 
 _PUBLIC_FINDINGS = (
     *(f.NeedsGitHub, f.StatusCapReached, f.NoPlansRepository, f.PinNotOnDefaultBranch, f.BadTrailer),
@@ -72,8 +74,10 @@ def _withheld(finding: Withheld, verdict: Verdict) -> Item:
     )
     files = say(" It concerns:") if finding.paths else ()
     text = say("The details are on Headbound's board. With access to the plan, this prints them too:")
+    may_be_hotfix = name == "unplanned" and not is_bot(verdict.pull.author)
     return Item(
         title=title,
+        otherwise=hotfix(verdict) if may_be_hotfix else None,
         fact=say("{}. The plan is private, so this public page says no more.{}", title, files),
         **details(finding.paths, code),
         action=Action(who, text, shell("headbound", "status", verdict.pull.url or str(verdict.pull.number))),
@@ -96,7 +100,7 @@ def redacted(verdict: Verdict) -> Verdict:
         findings=tuple(findings),
         notes=(*notes, *hotfixes),
         gates=verdict.gates,
-        exhibits=tuple(each for each in verdict.exhibits if _is_own(each, verdict)),
+        exhibits=tuple(own for each in verdict.exhibits if (own := _exhibit(each, verdict))),
         pin=pin,
         step=step,
         discreet=True,
@@ -113,12 +117,13 @@ def _is_plain_proof(name: str, verdict: Verdict) -> bool:
     return any(need.name == name and not need.with_steps for need in needs)
 
 
-def _is_own(exhibit: v.Exhibit, verdict: Verdict) -> bool:
+def _exhibit(exhibit: v.Exhibit, verdict: Verdict) -> v.Exhibit | None:
     if exhibit.gate in ("checks", "review"):
-        return True
-    if exhibit.state == "pending":
-        return _is_plain_proof(exhibit.name, verdict)
-    return exhibit.gate == "proof" and _is_here(exhibit.url, verdict)
+        return exhibit
+    if exhibit.state != "pending" and _is_here(exhibit.url, verdict):
+        return exhibit
+    # Its link may lead to a receipt in the private repository.
+    return replace(exhibit, url="") if _is_plain_proof(exhibit.name, verdict) else None
 
 
 def _finding(finding: f.Finding, verdict: Verdict) -> f.Finding:
@@ -132,6 +137,8 @@ def _finding(finding: f.Finding, verdict: Verdict) -> f.Finding:
             return finding
         case f.ProofFailed() if _is_here(finding.url, verdict):
             return finding
+        case f.ProofFailed() if _is_plain_proof(finding.name, verdict):
+            return replace(finding, url="")
         case f.TouchesOwnedPaths() | f.OwnerApprovalMissing() | f.RoleRefused():
             paths = finding.paths
         case f.CopyDiffers():

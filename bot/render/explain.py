@@ -20,7 +20,7 @@ from bot.render.explanation import (
     StepRow,
 )
 from bot.render.phrasebook import FINDINGS, NOTES
-from bot.render.text import LONGEST_SPAN, Text, clip, quote, say, short, visible, web_address
+from bot.render.text import LONGEST_SPAN, Text, clip, code, quote, say, short, visible, web_address
 
 MOST_FINDINGS = 50
 
@@ -45,6 +45,8 @@ def explain(verdict: Verdict) -> Explanation:
     groups = FINDINGS.gather(verdict.findings)
     items = [_item(group, verdict) for group in groups[:MOST_FINDINGS]]
     headline, summary = (items[0].title, ()) if items else _green(verdict)
+    if items and verdict.kind == "group":
+        headline = say("{} (pull request {})", headline, code(f"#{verdict.pull.number}", verdict.pull.url))
     pin, manifest = verdict.pin, verdict.manifest
     return Explanation(
         verdict=verdict.name,

@@ -28,7 +28,7 @@ def mermaid(explanation: Explanation) -> str:
     for step in steps:
         state, style = step.state.replace("_", " "), ":::landed" if step.state in _LANDED else ""
         if step.name == explanation.step:
-            state, style = "this pull request", ":::here"
+            state, style = "this PR", ":::here"
         lines.append(f'  {nodes[step.name]}["{_label(step.name)}<br>{_label(step.repo)}: {state}"]{style}')
     lines += [
         f"  {nodes[before]} --> {nodes[step.name]}"

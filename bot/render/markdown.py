@@ -4,11 +4,13 @@ import re
 from itertools import groupby
 from urllib.parse import quote
 
-from bot.render.text import Span, Text
+from bot.render.text import Span, Text, visible
 
 # A backslash stops markup, but not GitHub's mentions, references, emoji or autolinks; a code span stops them
 # all. So in prose, every word but the plainest goes into one.
 _PLAIN_WORD = re.compile(r"""[("']?[^\W_]+(?:['\u2019-][^\W\d_]+)*[)"',.;:?!]*""")
+_CODE_WORD = re.compile(r"\(?`[^`]+`[),.;:?!]*")
+_WORD = re.compile(rf"{_CODE_WORD.pattern}(?!\S)|\S+")
 _COMMIT_OR_TICKET = re.compile(r"[0-9a-f]{7}|[a-z]{3}\d{3}", re.IGNORECASE)
 _LIST_MARKER = re.compile(r"^(\d+)([.)])")
 
@@ -32,6 +34,7 @@ def code_span(text: str) -> str:
 
 
 def fenced(text: str, language: str = "text") -> str:
+    text = "\n".join(map(visible, text.split("\n")))
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
@@ -41,11 +44,13 @@ def folded(summary: str, body: str) -> str:
 
 
 def _is_plain(word: str) -> bool:
+    if _CODE_WORD.fullmatch(word):
+        return True
     return bool(_PLAIN_WORD.fullmatch(word)) and not _COMMIT_OR_TICKET.search(word)
 
 
 def _prose(text: str) -> str:
-    runs = ((plain, " ".join(words)) for plain, words in groupby(text.split(), _is_plain))
+    runs = ((plain, " ".join(words)) for plain, words in groupby(_WORD.findall(text), _is_plain))
     return _LIST_MARKER.sub(r"\1\\\2", " ".join(run if plain else code_span(run) for plain, run in runs))
 
 

@@ -42,7 +42,7 @@ def _checks_failed(checks: list[f.CheckFailed], verdict: Verdict) -> Item:
     names = [check.name for check in checks]
     return Item(
         title=say("{} {} did not pass", agree(names, "Check", "Checks"), listed(names, most=3)),
-        fact=say("{} on {}:", agree(names, "A required check", "Required checks"), short(verdict.commit)),
+        fact=say("{} must pass on {}:", agree(names, "This check", "These checks"), short(verdict.commit)),
         **details(checks, lambda check: _ending(check.name, check.result, check.url, check.last_good)),
         action=_fix(verdict),
     )
@@ -81,14 +81,9 @@ def _checks_pending(checks: list[f.CheckPending], verdict: Verdict) -> Item:
     fact = say("{} {} yet to pass on {}.", listed(names), agree(names, "has", "have"), head)
     if not names:
         fact = say("Every workflow on {} must end, none may fail, and at least one check must pass.", head)
-    hint = "If nothing starts, see that the workflow runs on `merge_group`."
-    if verdict.kind != "group":
-        hint = "If nothing starts, see that a workflow reports on this pull request, and is approved to run."
-    return Item(
-        title=say("Waiting for the required checks"),
-        fact=fact,
-        action=Action(CI, say("Finish the run. {}", say(hint))),
-    )
+    event = "merge_group" if verdict.kind == "group" else "pull_request"
+    advice = say("Finish running. If nothing starts, see that the workflow runs on {}.", event)
+    return Item(title=say("Waiting for the required checks"), fact=fact, action=Action(CI, advice))
 
 
 def _stale(runs: list[f.StaleCheck] | list[f.StaleProof], verdict: Verdict, title: str) -> Item:
@@ -170,7 +165,5 @@ def _proofs_pending(proofs: list[f.ProofPending], verdict: Verdict) -> Item:
     return Item(
         title=title,
         fact=say("{} {} yet to pass on {}.", listed(names), agree(names, "has", "have"), where),
-        action=Action(
-            CI, say("Report a check under that name, or record a receipt with `headbound attest`.")
-        ),
+        action=Action(CI, say("Pass a check of that name, or record a receipt with `headbound attest`.")),
     )

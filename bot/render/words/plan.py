@@ -1,6 +1,7 @@
 """Findings about reading GitHub, the pin and the plan."""
 
 from bot.judge import findings as f
+from bot.judge.snapshot import is_bot
 from bot.judge.verdict import Verdict
 from bot.plan.demands import Difference
 from bot.plan.model import Problem
@@ -216,9 +217,7 @@ def _touches_owned(finding: f.TouchesOwnedPaths, verdict: Verdict) -> Item:
         ),
         **details(finding.paths, code),
         action=_join(verdict, finding.change, finding.step),
-        otherwise=(
-            otherwise if verdict.pull.author.endswith("[bot]") else hotfix(verdict, finding.coordinator)
-        ),
+        otherwise=(otherwise if is_bot(verdict.pull.author) else hotfix(verdict, finding.coordinator)),
     )
 
 

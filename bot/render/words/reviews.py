@@ -10,7 +10,7 @@ from bot.render.text import Text, agree, code, listed, say, short
 
 def _review(verdict: Verdict, who: Actor) -> Action:
     text = say("Review {}, and approve it if it is right.", short(verdict.pull.head))
-    return Action(who, text, gh_pr(verdict, "review", "--approve"))
+    return Action(who, text, gh_pr(verdict, "review"))
 
 
 def _lapse(approval: f.StaleApproval) -> Text:
@@ -55,7 +55,7 @@ def _too_few(finding: f.TooFewApprovals, verdict: Verdict) -> Item:
     return Item(
         title=say("Waiting for review: {} needed", approvals),
         fact=say(
-            "It has {} of {}. Anyone with write access counts who neither opened it nor pushed its head.",
+            "It has {} of {}, from people with write access who did not open it or push its head.",
             finding.have,
             approvals,
         ),

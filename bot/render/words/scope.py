@@ -1,39 +1,42 @@
 """Findings about the diff and what it is based on."""
 
-import shlex
-
 from bot.judge import findings as f
 from bot.judge.verdict import Verdict
-from bot.render.actions import NOBODY, approve_scope, author, coordinator, copyable, gh_pr, shell
+from bot.render.actions import NOBODY, approve_scope, author, coordinator, gh_pr, shell
 from bot.render.explanation import MOST_DETAILS, Action, Item
 from bot.render.phrasebook import FINDINGS, details
 from bot.render.text import agree, code, listed, say, short
 
 
 def _undo(verdict: Verdict, paths: tuple[str, ...]) -> Action:
-    start = shell("git", "merge-base", "HEAD", f"origin/{verdict.pull.target}")
-    files = shlex.join(paths[:MOST_DETAILS])
-    command = f'git --literal-pathspecs restore --source="$({start})" --staged --worktree -- {files}'
+    shown = paths[:MOST_DETAILS]
+    literal = ["--literal-pathspecs"] if any(set(path) & set("*?[:\\") for path in shown) else []
+    merge_base = f"origin/{verdict.pull.target}...HEAD"
+    command = shell("git", *literal, "restore", "-SW", f"--source={merge_base}", "--", *shown)
     text = say("Undo {}, commit and push.", agree(paths, "that edit", "those edits"))
     if len(paths) > MOST_DETAILS:
         text = say("{} This undoes the files listed, and `headbound check` then lists the next ones.", text)
-    return Action(author(verdict), text, copyable(command) if start else "")
+    return Action(author(verdict), text, command)
 
 
 @FINDINGS.each(f.PathsOutOfScope)
 def _out_of_scope(finding: f.PathsOutOfScope, verdict: Verdict) -> Item:
     paths = finding.paths
     these = agree(paths, "this file", "these files")
+    rest = len(paths) - 1
+    others = say(" and {} more {} are", rest, agree(rest, "file", "files")) if rest else say(" is")
+    owned = listed(verdict.step.owns.lines if verdict.step else ())
+    lane = say("owns {}, and not", owned) if owned else say("does not own")
     state, fact = {
-        "unowned": ("outside this step's scope", say("The plan does not give this step {}:", these)),
+        "unowned": ("outside this step's scope", say("This step {} {}:", lane, these)),
         "forbidden": ("forbidden to this step", say("The plan forbids this step to edit {}:", these)),
         "protected": (
             "protected",
-            say("No step may edit {} unasked, because it could forge its evidence:", these),
+            say("Owned or not, an edit to {} could forge evidence:", these),
         ),
     }[finding.reason]
     return Item(
-        title=say("{} {} {}", listed(paths, most=1), agree(paths, "is", "are"), say(state)),
+        title=say("{}{} {}", paths[0], others, say(state)) if paths else say("Files are {}", say(state)),
         fact=fact,
         **details(paths, code),
         action=_undo(verdict, paths),
@@ -95,12 +98,11 @@ def _lacks_base(finding: f.LacksBase, verdict: Verdict) -> Item:
 @FINDINGS.each(f.Behind)
 def _behind(finding: f.Behind, verdict: Verdict) -> Item:
     target = verdict.pull.target
-    ending = ". The missing commits touch files that this step relies on:" if finding.paths else "."
+    why = "and the commits that it misses touch what this step relies on:"
+    why = why if finding.paths else "so its checks do not show what would be merged."
     return Item(
         title=say("The branch is behind {}", target),
-        fact=say(
-            "It lacks {} from {}, so it is untested against that{}", short(finding.tip), target, say(ending)
-        ),
+        fact=say("It lacks commit {} of {}, {}", short(finding.tip), target, say(why)),
         **details(finding.paths, code),
         action=_update(verdict, finding.wait_for),
     )

@@ -11,10 +11,10 @@ from bot.render.text import code, listed, say, short
 @FINDINGS.each(f.DependencyUnmet)
 def _dependency_unmet(finding: f.DependencyUnmet, verdict: Verdict) -> Item:
     step, detail, lead = finding.step, finding.detail, coordinator(verdict)
-    pull = pull_link(finding.pull) if finding.pull else say("its pull request")
+    pull = pull_link(finding.pull) if finding.pull else say("that pull request")
     state, action = {
         "not_started": (
-            say("it has no pull request yet"),
+            say("It has no pull request yet"),
             Action(
                 lead,
                 say("Have that step started. This prints its brief:"),
@@ -26,32 +26,32 @@ def _dependency_unmet(finding: f.DependencyUnmet, verdict: Verdict) -> Item:
             Action(lead, say("Land {} first. This pull request is then judged again.", pull)),
         ),
         "reverted": (
-            say("its merge was taken back{}", say(" by {}", short(detail)) if detail else ()),
+            say("Its merge was taken back{}", say(" by {}", short(detail)) if detail else ()),
             Action(lead, say("Have that step landed again, or revert the revert.")),
         ),
         "old_contract": (
-            say("it merged under contract revision {}", detail)
+            say("It merged under contract revision {}", detail)
             if detail
-            else say("its pin cannot be resolved"),
+            else say("It merged with a pin that cannot be resolved"),
             Action(
                 lead,
                 say("Have it redone, or list that revision under its `carried` if the merge still holds."),
             ),
         ),
         "not_deployed": (
-            say("it has merged, but {} does not run it", detail),
+            say("It has merged, but is not live in {}", detail),
             Action(CI, say("Deploy it to {}. This pull request is then judged again.", detail)),
         ),
         "never_deploys": (
-            say("its repository has never deployed{}", say(" to {}", detail) if detail else ()),
+            say("Its repository has never deployed{}", say(" to {}", detail) if detail else ()),
             Action(
                 lead, say("Have its deployments reported to GitHub, or correct `environment` or `after`.")
             ),
         ),
         "not_observed": (
-            say("it has no passing receipt {}", detail)
+            say("It has no passing receipt {}", detail)
             if detail
-            else say("it names no receipt in `observe`"),
+            else say("It names no receipt in `observe`"),
             Action(CI, say("Record that receipt with `headbound attest`."))
             if detail
             else Action(lead, say("Give that step an `observe`.")),
@@ -60,7 +60,7 @@ def _dependency_unmet(finding: f.DependencyUnmet, verdict: Verdict) -> Item:
     needs = say(finding.needs)
     return Item(
         title=say("Step {} must be {} first", step, needs),
-        fact=say("This step comes after {} in {} is {}, and {}.", step, finding.repo, needs, state),
+        fact=say("Step {} in {} must be {} before this one merges. {}.", step, finding.repo, needs, state),
         action=action,
     )
 
@@ -70,7 +70,7 @@ def _remove_after(finding: f.RemoveAfterUnmet, verdict: Verdict) -> Item:
     state = {
         "missing": "There is none yet, and time alone does not replace it.",
         "failed": "The latest one failed.",
-        "before_deployment": "The latest one is older than their deployments.",
+        "before_deployment": "The latest one does not follow the deployment of them all.",
     }[finding.reason]
     return Item(
         title=say("Cleanup waits for evidence of {}", finding.name),
