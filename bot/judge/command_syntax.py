@@ -19,7 +19,7 @@ _WAIT = re.compile(
     r"@(?P<owner>[\w.-]+(?:/[\w.-]+|\[bot\])?)[,:]?\s+"
     r"(?P<until>\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:?\d\d| UTC)?)?"
     r"|(?:\d{1,6}(?:\.\d+)? ?(?:m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?))+)"
-    r"[,:]?\s+(?P<reason>\S.*)",
+    r"[,:]?\s+(?!\d\d:\d\d|UTC$)(?P<reason>\S.*)",
     re.I,
 )
 _DURATION_PART = re.compile(r"([\d.]+) ?([mhdw])[a-z]*", re.I)
@@ -27,23 +27,40 @@ _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _SHA = r"`?(?P<sha>[0-9a-f]{7,40})`?"
 _APPROVE = re.compile(rf"{_SHA}(?:[,:]?\s+(?P<reason>.*))?", re.I)
 _PIN = re.compile(rf"(?P<change>[\w.-]+)@{_SHA}(?:\s+(?P<step>[\w.-]+))?", re.I)
+_QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|code|pre)\b", re.I)
+_INLINE_QUOTE = re.compile(r"(?<!`)(`{1,9})(?!`).{1,5000}?(?<!`)\1(?!`)|<!--.{0,5000}?-->", re.S)
 _blocks = MarkdownIt("commonmark").disable("inline")
 
 
 def _prose(body: str) -> Iterator[str]:
     """The top-level paragraphs: no quote, list, code block or HTML comment."""
     lines = body.split("\n")
+    quoted = 0
     for token in _blocks.parse(body):
-        if token.type in ("paragraph_open", "heading_open") and token.level == 0 and token.map:
-            yield "\n".join(line.rstrip() for line in lines[token.map[0] : token.map[1]])
+        if token.type == "html_block":
+            quoted = max(
+                quoted + sum(-1 if closes else 1 for closes in _QUOTING_TAG.findall(token.content)), 0
+            )
+        elif (
+            token.type in ("paragraph_open", "heading_open") and token.level == 0 and token.map and not quoted
+        ):
+            paragraph = "\n".join(line.rstrip() for line in lines[token.map[0] : token.map[1]])
+            yield _INLINE_QUOTE.sub(lambda span: span[0].replace("\n", " "), paragraph)
+
+
+def _normalised(body: str) -> str:
+    return body.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def may_hold_command(body: str) -> bool:
+    return _COMMAND.search(_normalised(body)) is not None
 
 
 def read_commands(body: str, *, by: str, at: float, comment: int, url: str = "") -> list[Command | Refusal]:
-    body = body.replace("\r\n", "\n").replace("\r", "\n")
-    if not _COMMAND.search(body):
+    if not may_hold_command(body):
         return []
     said = {"by": by, "at": at, "comment": comment, "url": url}
-    matches = [match for paragraph in _prose(body) for match in _COMMAND.finditer(paragraph)]
+    matches = [match for paragraph in _prose(_normalised(body)) for match in _COMMAND.finditer(paragraph)]
     if len(matches) > MOST_PER_COMMENT:
         return [Refusal(matches[0][1].lower(), f"A comment can hold at most {MOST_PER_COMMENT} commands.")]
     return [_read(match[1].lower(), (match[2] or "").strip(), said) for match in matches]

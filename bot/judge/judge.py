@@ -16,7 +16,7 @@ from bot.judge.proofs import judge_proofs
 from bot.judge.proposal import judge_proposal
 from bot.judge.scope import judge_scope
 from bot.judge.sequence import judge_sequence
-from bot.judge.snapshot import ChangeFacts, Plan, Snapshot
+from bot.judge.snapshot import ChangeFacts, Evidence, Plan, Snapshot
 from bot.judge.timing import judge_base, judge_turn, judge_waits
 from bot.judge.unpinned import judge_unpinned
 from bot.judge.verdict import DecisionApplies, IgnoredReceipt, Outcome, Verdict, by_precedence
@@ -124,7 +124,12 @@ def _judge_case(case: Case, verdict: Verdict, out: Outcome) -> Verdict:
     judge_role(case, out)
     judge_scope(case, out)
     if not snapshot.local:
-        record = Record(case, snapshot.evidence, snapshot.earlier)
+        on_head = (
+            snapshot.evidence
+            if snapshot.evidence.commit == snapshot.pull.head
+            else Evidence(snapshot.pull.head)
+        )
+        record = Record(case, on_head, snapshot.earlier)
         judge_isolation(case, out)
         judge_turn(case, out)
         judge_checks(record, out)

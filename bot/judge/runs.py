@@ -34,7 +34,7 @@ def is_ours(run: Run) -> bool:
 def admitted(evidence: Evidence, policy: Policy, author: str) -> dict[str, list[Run]]:
     by_name: dict[str, list[Run]] = defaultdict(list)
     for run in evidence.runs:
-        if not is_ours(run) and objection(run, policy, author) is None:
+        if run.commit == evidence.commit and not is_ours(run) and objection(run, policy, author) is None:
             by_name[run.name].append(run)
     return dict(by_name)
 

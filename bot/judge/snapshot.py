@@ -16,6 +16,7 @@ from bot.roles.model import Role
 
 GHOST = "ghost"
 PENDING = "pending"
+NO_COMMIT = "0" * 40
 
 
 def is_bot(login: str) -> bool:
@@ -50,6 +51,11 @@ class Push(Struct, frozen=True):
     by: str | None  # None: all that is known is that the head existed by this time
     at: float
     only_updates: bool = False  # it brought the target in and left the change itself as it was
+
+
+def push_ref(branch: str, number: int, from_fork: bool) -> str:
+    """Pushes to a fork send no webhook of their own, so they are recorded under the pull request."""
+    return f"refs/pull/{number}/head" if from_fork else f"refs/heads/{branch}"
 
 
 class Review(Struct, frozen=True):

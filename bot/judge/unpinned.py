@@ -16,8 +16,7 @@ def possible_claims(plan: Plan, pull: Pull, paths: tuple[str, ...]) -> list[tupl
         return []
     return [
         (manifest, step)
-        for manifest in plan.manifests.values()
-        if not manifest.closed
+        for manifest in changes_here(plan, pull)
         for step in steps_of_pull(manifest, pull)
         if not step.cleanup
         and (step.branch or pull.default_branch) == pull.target
@@ -37,12 +36,18 @@ def members_of(snapshot: Snapshot, names: tuple[str, ...]) -> frozenset[str]:
 
 def scope_approvers(plan: Plan, pull: Pull, claims: list[tuple[Manifest, Step]]) -> tuple[str, ...]:
     """Who may lift a demand for a pin that no single change makes."""
-    manifests = [manifest for manifest, _ in claims] or [
-        manifest
-        for manifest in plan.manifests.values()
-        if not manifest.closed and steps_of_pull(manifest, pull)
-    ]
-    return tuple(dict.fromkeys((*(manifest.coordinator for manifest in manifests), *planners(plan))))
+    if claims:
+        return tuple(dict.fromkeys(manifest.coordinator for manifest, _ in claims))
+    return tuple(dict.fromkeys((*(each.coordinator for each in changes_here(plan, pull)), *planners(plan))))
+
+
+def changes_here(plan: Plan, pull: Pull) -> list[Manifest]:
+    return [each for each in plan.manifests.values() if not each.closed and steps_of_pull(each, pull)]
+
+
+def _mentionable(snapshot: Snapshot, name: str) -> str:
+    group = snapshot.groups.get(name)
+    return f"{snapshot.pull.owner}/{name}" if group and group.is_team and "/" not in name else name
 
 
 def judge_unpinned(plan: Plan, snapshot: Snapshot, out: Outcome) -> None:
@@ -56,7 +61,9 @@ def judge_unpinned(plan: Plan, snapshot: Snapshot, out: Outcome) -> None:
         if standing_merge(manifest, step, snapshot.changes.get(manifest.change_id, ChangeFacts()))[0] is None
     ]
     if isinstance(snapshot.pin, NoChange) and _may_hotfix(plan, pull, claims):
-        coordinators = dict.fromkeys((manifest.change_id, manifest.coordinator) for manifest, _ in claims)
+        coordinators = dict.fromkeys(
+            (manifest.change_id, _mentionable(snapshot, manifest.coordinator)) for manifest, _ in claims
+        )
         owned = sorted({path for _, step in claims for path in step.owns.select(paths)})
         out.notes.append(Hotfix(tuple(coordinators), tuple(owned)))
         return

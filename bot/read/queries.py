@@ -83,7 +83,7 @@ QUERIES = {
     "pull": Query(
         _in_repo(f"""...Repo it: pullRequest(number: $number) {{
             ...Claim id title body isDraft changedFiles headRepository {{ name owner {{ login }} }}
-            baseRef {{ compare(headRef: $head) {{ ...Ahead }} }}
+            baseRef {{ target {{ oid }} compare(headRef: $head) {{ ...Ahead }} }}
             said: comments(last: 100) {{ ...Comments }}
             reviews(first: 100, {_REVIEW_STATES}) {{ ...Reviews }}
             retargets: timelineItems(
@@ -93,11 +93,13 @@ QUERIES = {
                 ... on AutomaticBaseChangeSucceededEvent {{ createdAt }} }} }}
             forced: timelineItems(last: 1, itemTypes: [HEAD_REF_FORCE_PUSHED_EVENT]) {{
                 nodes {{ ... on HeadRefForcePushedEvent {{ createdAt }} }} }}
-            commits(last: 1) {{ nodes {{ commit {{ ...Checks }} }} }} }}"""),
+            commits(last: 1) {{ nodes {{ commit {{ ...Checks tree {{ entries {{ name }} }} }} }} }} }}"""),
         "again",
         10,
     ),
-    "reviews": Query(_in_pull(f"it: reviews(first: 100, after: $cursor, {_REVIEW_STATES}) {{ ...Reviews }}"), "again", 3),
+    "reviews": Query(
+        _in_pull(f"it: reviews(first: 100, after: $cursor, {_REVIEW_STATES}) {{ ...Reviews }}"), "again", 3
+    ),
     "comments": Query(_in_pull("it: comments(last: 100, before: $cursor) { ...Comments }"), "once", 5),
     "reaction": Query(
         _in_pull("""it: comments(last: 100, before: $cursor) {
@@ -106,9 +108,12 @@ QUERIES = {
         "once",
         5,
     ),
-    "ahead_of_default": Query(_in_repo("it: defaultBranchRef { it: compare(headRef: $head) { ...Ahead } }"), "again", 3),
+    "ahead_of_default": Query(
+        _in_repo("it: defaultBranchRef { target { oid } compare(headRef: $head) { ...Ahead } }"), "again", 3
+    ),
     "open_claim": Query(
-        _in_pull("...Claim baseRef { compare(headRef: $head) { ...Ahead } } said: comments(last: 100) { ...Comments }"),
+        _in_pull("""...Claim baseRef { target { oid } compare(headRef: $head) { ...Ahead } }
+            said: comments(last: 100) { ...Comments }"""),
         "once",
         3,
     ),
@@ -147,7 +152,9 @@ QUERIES = {
         5,
     ),
     "checks": Query(_in_object("Commit", "...Checks"), "swept", 5),
-    "suites": Query(_in_object("Commit", "it: checkSuites(first: 30, after: $cursor) { ...Suites }"), "again", 5),
+    "suites": Query(
+        _in_object("Commit", "it: checkSuites(first: 30, after: $cursor) { ...Suites }"), "again", 5
+    ),
     "runs": Query(
         """node(id: $id) { ... on CheckSuite {
             it: checkRuns(first: 100, after: $cursor, filterBy: {checkType: ALL}) { ...Runs } } }""",
@@ -185,11 +192,12 @@ QUERIES = {
     "tree": Query(_in_repo("it: object(expression: $expression) { ...Entries }"), "once", 2),
     "blob": Query(_in_object("Blob", "byteSize isBinary isTruncated text"), "once"),
     "environments": Query(
-        _in_repo("it: environments(first: 100, after: $cursor) { pageInfo { ...More } nodes { name } }"), "swept"
+        _in_repo("it: environments(first: 100, after: $cursor) { pageInfo { ...More } nodes { name } }"),
+        "swept",
     ),
     "deployments": Query(
         _in_repo("""it: deployments(
-            first: 10, after: $cursor, environments: $environments, orderBy: {field: CREATED_AT, direction: DESC}
+            first: 20, after: $cursor, environments: $environments, orderBy: {field: CREATED_AT, direction: DESC}
         ) { pageInfo { ...More } nodes {
             databaseId commitOid environment createdAt creator { ...Who }
             latestStatus { state createdAt logUrl creator { ...Who } }
@@ -202,7 +210,10 @@ QUERIES = {
             it: members(first: 100, after: $cursor, membership: ALL) { pageInfo { ...More } nodes { login } } } }""",
         "swept",
     ),
-    "access": Query(_in_repo("it: collaborators(first: 1, login: $login) { edges { permission node { login } } }"), "swept"),
+    "access": Query(
+        _in_repo("it: collaborators(first: 1, login: $login) { edges { permission node { login } } }"),
+        "swept",
+    ),
     "queue": Query(
         _in_repo("""it: mergeQueue(branch: $ref) { it: entries(first: 100, after: $cursor) {
             pageInfo { ...More } nodes { position headCommit { oid } pullRequest { number } } } }"""),

@@ -1,0 +1,168 @@
+"""What follows from one pull request's judgement: what to watch, what to record, and whom to tell."""
+
+from msgspec.structs import replace
+
+from bot.gate.office import Office
+from bot.gate.records import PlansRecord, PullRecord, VerdictRecord
+from bot.gate.statuses import rival_statuses
+from bot.judge.progress import verified_state
+from bot.judge.verdict import Verdict
+from bot.ledger.recording import rows_for
+from bot.plan.pin import Pin
+from bot.read import topics
+from bot.read.judging import Judged
+from bot.read.lag import Moved, Reached
+from bot.read.session import Session, digest
+from bot.render.explain import explain
+from bot.store import kinds
+from bot.store.inbox import Wake
+from bot.store.records import Put
+
+_ABOUT_COMMITS = frozenset({"invalid_plan", "unplanned", "isolation_failed", "scope_drift"})
+_OWN_QUERIES = frozenset({"pull", "reviews", "checks", "suites", "runs", "ahead_of_default"})
+
+
+class Aftermath:
+    def __init__(self, office: Office, session: Session, judged: Judged) -> None:
+        self.office, self.session, self.judged, self.reading = office, session, judged, judged.reading
+        self.repo, self.key = self.reading.repo, office.job.subject.key
+
+    @property
+    def _follows_target(self) -> bool:
+        """Whether a push to the target could change the verdict. One that is behind stays behind."""
+        verdict = self.judged.own
+        if verdict is None:
+            return False
+        if any(each.verdict in _ABOUT_COMMITS for each in verdict.findings):
+            return True  # the target may take over the commits at fault
+        return (
+            verdict.step is not None
+            and verdict.step.freshness != "loose"
+            and not any(each.verdict == "stale_base" for each in verdict.findings)
+        )
+
+    def topics(self, comment: int | None) -> set[str]:
+        if self.reading.snapshot is None:
+            return set()
+        repo, verdict = self.repo.id, self.judged.shown
+        watched = self.session.topics - {topics.pull(repo, self.reading.pull.number)}
+        if self._follows_target:
+            watched.add(topics.branch(repo, self.reading.pull.target))
+        if verdict:
+            watched |= rival_statuses(self.repo, verdict)
+        if comment:
+            watched.add(topics.own_comment(repo, comment))
+        if (pin := self.reading.snapshot.pin) and isinstance(pin, Pin) and self.office.settings.train:
+            watched.add(topics.train(pin.change))
+        return watched
+
+    def _plan_subjects(self) -> tuple[str, ...]:
+        verdict, pull = self.judged.own, self.reading.pull
+        if verdict and (verdict.kind == "plan" or verdict.name == "invalid_plan" or self.judged.sharing):
+            return ("all",)
+        if verdict and verdict.pin:
+            return (f"change:{verdict.pin.change}",)
+        return tuple(f"repo:{name}" for name in sorted({pull.repo, *pull.aliases}))
+
+    async def save(self, before: PullRecord, description: str | None, *, settled: bool) -> None:
+        office, reading, verdict = self.office, self.reading, self.judged.own
+        snapshot, claim, pull = reading.snapshot, reading.claim, reading.pull
+        pin = claim.pin if claim else None
+        subjects = self._plan_subjects()
+        record = replace(
+            before,
+            open=snapshot is not None,
+            judged_at=self.session.now,
+            head=pull.head,
+            head_seen_at=before.head_seen_at if before.head == pull.head else self.session.now,
+            green=bool(verdict and verdict.green),
+            claim=digest([pin, pull.target, pull.outsider, reading.node["state"]]) if pin else "",
+            change=pin.change if pin else None,
+            workspace=pin.workspace if pin else None,
+            standing=digest([pull.head, verdict.name, verified_state(verdict)]) if verdict and pin else "",
+            pulse=reading.pulse if settled else None,
+            needs_evidence=bool(verdict and (verdict.step or verdict.kind == "plan")),
+            follows_tip=snapshot.diff.tip
+            if snapshot and verdict and (self._follows_target or (verdict.step and verdict.green))
+            else None,
+            status=description,
+            asked=tuple(self.session.asked.items()) if snapshot else (),
+            plan_subjects=subjects,
+            plan_version=reading.plans.version(subjects) if reading.plans else "",
+        )
+        if record.needs_evidence:
+            # A first guess for the next pull request that is opened here.
+            office.memory.put(
+                ("usual", self.repo.id),
+                tuple(ask for ask in self.session.asked if ask.query not in _OWN_QUERIES),
+                100,
+            )
+        shown = await self._for_board(verdict)
+        await office.commit(
+            office.record(kinds.PULL, self.key, record, str(self.repo.id)),
+            *shown,
+            *self._news(before, record),
+        )
+        if snapshot and reading.plan and verdict and (rows := rows_for(reading.plan, snapshot, verdict)):
+            await office.services.store.ledger.record(office.installation, rows)
+
+        # The plans job may have looked for outdated verdicts before this one was recorded, or missed a push.
+        plans = await office.get(kinds.PLANS, "", PlansRecord)
+        if plans is None or plans.commit != (reading.plan.commit if reading.plan else None):
+            await office.commit(Wake(office.subject(kinds.PLANS), self.repo.owner))
+
+    def _news(self, before: PullRecord, record: PullRecord) -> set[str]:
+        news: set[str] = set()
+        changes = {before.change, record.change} - {None}
+        if before.claim != record.claim:
+            news.update(topics.change(change) for change in changes if change)
+            news.update(topics.workspace(name) for name in (before.workspace, record.workspace) if name)
+            if record.change and not record.open:
+                news.add(topics.merges(record.change))
+        if before.standing != record.standing:
+            news.update(topics.verdicts(change) for change in changes if change)
+        scope = topics.pull(self.repo.id, self.reading.pull.number)
+        announced = any(
+            isinstance(each, Moved | Reached) and each.scope == scope for each in self.office.reports
+        )
+        if not announced and (before.head, before.open) != (record.head, record.open):
+            news.update(
+                (scope, *(topics.head(self.repo.id, head) for head in (before.head, record.head) if head))
+            )
+        return news
+
+    async def _for_board(self, verdict: Verdict | None) -> list[Put]:
+        office, pull = self.office, self.reading.pull
+        before = await office.get(kinds.VERDICT, self.key, VerdictRecord)
+        if verdict is None or (verdict.name == "ordinary" and verdict.kind != "plan"):
+            if before:
+                await office.delete(kinds.VERDICT, self.key)
+            return []
+        holds = any(
+            verdict.step
+            and step.name == verdict.step.name
+            and step.holder
+            and step.holder.number == pull.number
+            for step in verdict.steps
+        )
+        unchanged = before and (before.explanation.verdict, before.explanation.commit) == (
+            verdict.name,
+            verdict.commit,
+        )
+        record = VerdictRecord(
+            repo_id=self.repo.id,
+            repo=pull.repo,
+            number=pull.number,
+            url=pull.url,
+            title=pull.title,
+            author=pull.author,
+            created_at=pull.created_at,
+            since=before.since if before and unchanged else self.session.now,
+            state=verified_state(verdict) if holds else None,
+            explanation=explain(replace(verdict, discreet=False)),
+        )
+        return (
+            []
+            if record == before
+            else [office.record(kinds.VERDICT, self.key, record, verdict.pin.change if verdict.pin else "")]
+        )
