@@ -1,6 +1,6 @@
 """What every resolver is given: who asks, and of which world."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -12,7 +12,7 @@ from bot.sandbox.model import Account, Json, Repo
 from bot.sandbox.world import World
 
 # By field: a path of attributes, or a function of (source, asker, **arguments in snake case).
-Fields = Mapping[str, str | Callable[..., Any]]
+Fields = dict[str, str | Callable[..., Any]]
 
 # What can be fetched by its node id: the permission that it takes, and the way to its repository.
 _GUARDED: dict[type, tuple[str, Callable[[Any], Repo]]] = {

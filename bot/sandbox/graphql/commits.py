@@ -16,7 +16,7 @@ MAX_HEADLINE = 72
 
 class GitObject(NamedTuple):
     repo: Repo
-    object: pygit2.Object
+    object: pygit2.Object | pygit2.Commit
 
     @property
     def sha(self) -> str:

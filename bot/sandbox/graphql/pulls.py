@@ -79,7 +79,7 @@ def _own_commits(pull: Pull) -> list[Json]:
 
 
 def _commits(pull: Pull, asker: Asker) -> Connection:
-    """Reports differ on whether REST's cap holds here too. We take the harder case: the head may be missing."""
+    """Reports differ on whether REST's cap holds here. We take the harder case: the head may be missing."""
     asker.require("contents", pull.repo)
     own = _own_commits(pull)
     return Connection(own[:MAX_COMMITS], total=len(own))

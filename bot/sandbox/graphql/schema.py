@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from graphql import (
     FieldNode,
@@ -26,11 +26,13 @@ from graphql.pyutils import camel_to_snake
 from bot.clock import from_iso, to_iso
 from bot.sandbox import ids, model
 from bot.sandbox.graphql import commits, evidence, pulls, repositories
+from bot.sandbox.graphql.asker import Asker
 from bot.sandbox.graphql.errors import Problem
 
 SOURCE = files(__package__).joinpath("schema.graphql").read_text(encoding="utf-8")
 TABLES = repositories.TYPES | commits.TYPES | evidence.TYPES | pulls.TYPES
 Resolver = Callable[..., Any]
+Info: TypeAlias = "GraphQLResolveInfo[Asker]"
 
 _SHARED: dict[str, Resolver] = {
     "id": lambda entity, _: ids.node_id(entity),
@@ -99,7 +101,7 @@ def _resolver(kind: str, name: str) -> Resolver:
 def _finished(resolve: Resolver, name: str, field: GraphQLField) -> Resolver:
     """Adds what holds for every field of a type."""
 
-    def connection(source: Any, info: GraphQLResolveInfo, **arguments: Any) -> Any:
+    def connection(source: Any, info: Info, **arguments: Any) -> Any:
         paging = {key: arguments.pop(key, None) for key in ("first", "last", "after", "before")}
         if paging["first"] is None and paging["last"] is None and _reads_a_page(info):
             raise Problem(
@@ -108,11 +110,11 @@ def _finished(resolve: Resolver, name: str, field: GraphQLField) -> Resolver:
             )
         return resolve(source, info, **arguments).paged(name, **paging)
 
-    def enum(source: Any, info: GraphQLResolveInfo) -> Any:
+    def enum(source: Any, info: Info) -> Any:
         value = resolve(source, info)
         return value and value.upper()
 
-    def actor(source: Any, info: GraphQLResolveInfo) -> Any:
+    def actor(source: Any, info: Info) -> Any:
         account = resolve(source, info)
         if account and account.deleted:
             return account.shown if is_non_null_type(field.type) else None
@@ -126,7 +128,7 @@ def _finished(resolve: Resolver, name: str, field: GraphQLField) -> Resolver:
     return actor if str(kind) in ("Actor", "User") and not field.args else resolve
 
 
-def _reads_a_page(info: GraphQLResolveInfo) -> bool:
+def _reads_a_page(info: Info) -> bool:
     waiting: list[Any] = list(info.field_nodes)
     while waiting:
         for node in waiting.pop().selection_set.selections:
