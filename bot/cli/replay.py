@@ -80,4 +80,6 @@ async def _play_all(scenarios: list[Scenario], *, quiet: bool) -> list[dict[str,
             print(mark, one_line(scenario.name), file=stream, flush=True)
         for failure in failures:
             print(*(f"     {one_line(line)}" for line in str(failure).split("\n")), sep="\n", file=stream)
+        for error in dict.fromkeys(rig.errors):
+            print(f"     the bot logged an error: {error}", file=sys.stderr)
     return results

@@ -1,6 +1,6 @@
 """Every event of a scenario, as a value. docs/replay.md says what each does."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Struct
 
@@ -37,6 +37,7 @@ from bot.replay.fields import (
 )
 
 ACTIONS = "github-actions"
+WebhookAction = Literal["drop", "hold", "deliver", "reverse", "twice"]
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -238,7 +239,7 @@ class Installation(Event, frozen=True, kw_only=True):
 
 class Webhooks(Event, frozen=True, kw_only=True):
     short = "action"
-    action: Annotated[str, Choice(("drop", "hold", "deliver", "reverse", "twice"))]
+    action: Annotated[WebhookAction, Choice(get_args(WebhookAction))]
 
 
 class Clock(Event, frozen=True, kw_only=True):

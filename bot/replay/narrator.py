@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Self
 
 from bot.replay import events
 from bot.replay.observe import CONTEXT
@@ -27,7 +27,13 @@ class Narrator:
         self._happened: list[Event] = []
         self._verdicts: dict[Pull, str] = {}
         self._chapters = 0
-        rig.world.listeners.append(self._happened.append)
+
+    def __enter__(self) -> Self:
+        self._rig.world.listeners.append(self._happened.append)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._rig.world.listeners.remove(self._happened.append)
 
     async def tell(self, event: events.Event) -> None:
         """Plays an event. Raises Unmet, so that the words never run ahead of what the bot did."""

@@ -10,8 +10,8 @@ from bot.judge.findings import STATES
 from bot.plan.document import quote
 from bot.replay.events import Expect
 from bot.replay.stage import Stage
+from bot.sandbox.exchange import Exchange
 from bot.sandbox.model import Comment, Pull, Repo, Status
-from bot.sandbox.server import Exchange
 
 CONTEXT = "headbound"
 _STATUS_OR_COMMENT = re.compile(r"/(statuses/\w+|issues/\d+/comments|issues/comments/\d+)$")

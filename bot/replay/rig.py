@@ -1,5 +1,6 @@
 """The real server and the sandbox GitHub in one process, talking over HTTP, on one manual clock."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -28,7 +29,16 @@ MAX_ROUNDS = 50
 
 
 class Unmet(AssertionError):
-    """An `expect` given to `Rig.play` does not hold."""
+    """In `Rig.play`, an `expect` does not hold, or the bot has logged an error."""
+
+
+class _ErrorLog(logging.Handler):
+    def __init__(self, errors: list[str]) -> None:
+        super().__init__(logging.ERROR)
+        self._errors = errors
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._errors.append(self.format(record))
 
 
 class Rig:
@@ -36,6 +46,7 @@ class Rig:
 
     `settings` override fields of the server's Settings. `extends` in a text given to `play` looks in
     `folder`. With `serve=False` no server is started, for callers that run their own.
+    `errors` collects what the bot logs as errors; the engine would otherwise retry a crash unseen.
     """
 
     def __init__(
@@ -47,18 +58,24 @@ class Rig:
         folder: Path = Path(),
         clock: ManualClock | None = None,
         serve: bool = True,
+        allow_errors: bool = False,
     ) -> None:
         self.clock = clock or ManualClock()
         self._scenario = scenario or Scenario()
         self._overrides = self._scenario.settings | {"database_url": database_url} | dict(settings or {})
         self._folder = folder
         self._serve = serve
+        self._allow_errors = allow_errors
+        self.errors: list[str] = []
         self._running = AsyncExitStack()
         self._server: Server | None = None
         self._requests_seen = 0
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
+            error_log = _ErrorLog(self.errors)
+            logging.getLogger("bot").addHandler(error_log)
+            stack.callback(logging.getLogger("bot").removeHandler, error_log)
             root = Path(stack.enter_context(TemporaryDirectory(prefix="headbound-")))
             self.sandbox = await stack.enter_async_context(Sandbox(self.clock))
             self.world = self.sandbox.world
@@ -71,7 +88,6 @@ class Rig:
             except Refusal as error:
                 raise Invalid([Problem(self._scenario.file, self._scenario.line, str(error))]) from None
             self.settings = replace(self._default_settings(root), **self._overrides)
-            await self.sandbox.webhooks.flush()
             stack.push_async_callback(self.stop)
             if self._serve:
                 await self.start()
@@ -105,6 +121,7 @@ class Rig:
     async def start(self) -> None:
         self._server = await Server(self.settings, clock=self.clock).__aenter__()
         self.stage.app.webhook_url = f"{self._server.url}/webhook"
+        self.stage.app.callback_urls = [f"{self.settings.public_url or self._server.url}/auth/callback"]
         await self.settle()
 
     async def stop(self) -> None:
@@ -144,7 +161,10 @@ class Rig:
             self.stage.admit(story)
         seen = []
         for event in story.events if isinstance(story, Scenario) else [story]:
-            if observation := await self.step(event, settle=settle):
+            observation = await self.step(event, settle=settle)
+            if self.errors and not self._allow_errors:
+                raise Unmet(f"{event.file}:{event.line}: the bot logged an error: {self.errors[0]}")
+            if observation:
                 if observation.unmet:
                     raise Unmet(str(observation))
                 seen.append(observation.seen)
@@ -171,10 +191,11 @@ class Rig:
 
     def _happen(self, event: events.Event) -> None:
         match event:
-            case events.Webhooks(action="drop" | "hold"):
-                self.sandbox.webhooks.mode = event.action
-            case events.Webhooks():
-                self.sandbox.webhooks.release(event.action)
+            case events.Webhooks(action=action):
+                if action == "drop" or action == "hold":
+                    self.sandbox.webhooks.mode = action
+                else:
+                    self.sandbox.webhooks.release(action)
             case events.Say() | events.Expect():
                 pass
             case _:
@@ -206,11 +227,14 @@ class Rig:
         return expand(text, self.stage.commit_labels, self.sha)
 
     def user_environment(self, login: str) -> dict[str, str]:
-        """The variables that point the command line at the sandbox, as this person."""
-        plans = self.settings.plans or f"{self.stage.owner.login}/{self.stage.plans_name}"
+        """The variables that point the command line and git at the sandbox, as this person."""
+        token = self.world.user_token(login)
         return self._github_environment() | {
-            "GH_TOKEN": self.world.user_token(login),
-            "HEADBOUND_PLANS": plans,
+            "GH_TOKEN": token,
+            "HEADBOUND_PLANS": self.settings.plans or f"{self.stage.owner.login}/{self.stage.plans_name}",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{self.sandbox.url}/.extraHeader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: Bearer {token}",
         }
 
     def server_environment(self) -> dict[str, str]:

@@ -169,7 +169,7 @@ class _EventReader:
         if kind is None:
             problems.add(node.line, f"unknown event {quote(name)}{suggest(name, EVENTS)}")
         errors = len(problems)
-        fields = kind and record(kind, kind.short).read(body, name, problems)
+        fields = record(kind, kind.short).read(body, name, problems) if kind else None
         if kind and fields is not None:
             self._check(kind, fields)
         # Even a bad event defines its label, so that one mistake gives one error.
