@@ -10,7 +10,7 @@ from bot.judge import verdict as v
 from bot.judge.snapshot import is_bot
 from bot.judge.verdict import Verdict
 from bot.plan.model import Step
-from bot.render.actions import CI, NOBODY, REVIEWER, author, coordinator, shell
+from bot.render.actions import CI, NOBODY, REVIEWER, author, coordinator, repin, shell
 from bot.render.explanation import Action, Item
 from bot.render.phrasebook import FINDINGS, details
 from bot.render.text import code, say
@@ -74,10 +74,14 @@ def _withheld(finding: Withheld, verdict: Verdict) -> Item:
     )
     files = say(" It concerns:") if finding.paths else ()
     text = say("The details are on Headbound's board. With access to the plan, this prints them too:")
-    may_be_hotfix = name == "unplanned" and not is_bot(verdict.pull.author)
+    otherwise = None
+    if name == "unplanned" and not is_bot(verdict.pull.author):
+        otherwise = hotfix(verdict)
+    elif name == "stale_plan":
+        otherwise = repin(verdict, say("See what changed and pin the current plan."))
     return Item(
         title=title,
-        otherwise=hotfix(verdict) if may_be_hotfix else None,
+        otherwise=otherwise,
         fact=say("{}. The plan is private, so this public page says no more.{}", title, files),
         **details(finding.paths, code),
         action=Action(who, text, shell("headbound", "status", verdict.pull.url or str(verdict.pull.number))),

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -30,7 +31,15 @@ def visible(text: str) -> str:
     """Spells out line breaks, terminal escapes, direction overrides and whatever else does not print."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(
+        each if each.isprintable() or _is_spelling(before, each) else ascii(each)[1:-1]
+        for before, each in pairwise(f" {text}")
+    )
+
+
+def _is_spelling(before: str, each: str) -> bool:
+    """Persian, Indic scripts and emoji are written with zero-width joiners."""
+    return each in "\u200c\u200d" and not before.isascii()
 
 
 def clip(text: str, length: int) -> str:

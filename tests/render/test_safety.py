@@ -243,3 +243,7 @@ def test_random_punctuation_stays_text():
         text = "".join(rng.choices(pieces, k=rng.randint(1, 10)))
         sentence = say("{} said “{}” {}", code(text, "https://x.test/"), quote(text), text)
         assert_inert(f"- {inline(quote(text))}\n\n{inline(sentence)}\n\n| a |\n|-|\n| {cell(sentence)} |")
+
+
+def test_a_joiner_is_spelt_out_only_where_it_could_disguise_a_name():
+    assert inline(code("a\u200d.py \u06cc\u200c\u0631")) == "`a\\u200d.py \u06cc\u200c\u0631`"
