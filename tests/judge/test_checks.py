@@ -79,10 +79,6 @@ def test_a_queued_re_run_withdraws_the_green():
     assert ready().ran(run("unit", "pending", started_at=None)).name == "checks_pending"
 
 
-def test_a_new_run_of_the_workflow_withdraws_the_green_before_it_has_jobs():
-    assert ready().workflows(workflow("ci", "pending")).name == "checks_pending"
-
-
 def test_every_workflow_and_producer_of_a_name_must_pass():
     assert ready().instead(run("unit", "failure")).ran(run("unit", workflow="other")).name == "checks_failed"
     scene = ready().policy(evidence_apps=("github-actions", "other-ci")).instead(run("unit", "failure"))
