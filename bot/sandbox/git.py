@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -30,6 +31,8 @@ class FileChange(NamedTuple):
     status: str  # added, removed, modified, renamed, changed
     sha: str
     previous_path: str | None
+    additions: int
+    deletions: int
 
 
 class Git:
@@ -45,6 +48,7 @@ class Git:
         self.set_default_branch(default_branch)
         self.repo = pygit2.Repository(str(path))
         self.refs: dict[str, str] = {}
+        self.diff = functools.lru_cache(maxsize=256)(self._diff)
 
     def __deepcopy__(self, memo: object) -> Git:
         """Objects never change, so a copy of the refs is a view of the past."""
@@ -64,9 +68,6 @@ class Git:
                 self.repo.references.delete(ref)
         except (ValueError, OSError, pygit2.GitError) as error:
             raise Refusal(422, f"{ref} is not a valid ref name.") from error
-
-    def refs_on_disk(self) -> dict[str, str]:
-        return {ref.name: str(ref.target) for ref in self.repo.references.iterator()}
 
     @property
     def branches(self) -> dict[str, str]:
@@ -128,12 +129,12 @@ class Git:
             walker.hide(sha)
         return list(walker)
 
-    def diff(self, base: str | None, head: str) -> list[FileChange]:
+    def _diff(self, base: str | None, head: str) -> list[FileChange]:
         tree = self.commit(head).tree
         flags = pygit2.enums.DiffOption.INCLUDE_TYPECHANGE
         diff = self.commit(base).tree.diff_to_tree(tree, flags) if base else tree.diff_to_tree(swap=True)
         diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES)
-        return [_file_change(delta) for delta in diff.deltas]
+        return [_file_change(patch) for patch in diff if patch]
 
     def edit_tree(
         self,
@@ -184,9 +185,10 @@ class Git:
         return str(self.repo.create_commit(None, author, committer or author, message, tree, ids))
 
 
-def _file_change(delta: pygit2.DiffDelta) -> FileChange:
+def _file_change(patch: pygit2.Patch) -> FileChange:
+    delta, (_, additions, deletions) = patch.delta, patch.line_stats
     old, new = delta.old_file, delta.new_file
     only_kind_changed = old.id == new.id or delta.status == DeltaStatus.TYPECHANGE
     status = _STATUSES.get(delta.status, "changed" if only_kind_changed else "modified")
     sha = str(old.id if status == "removed" else new.id)
-    return FileChange(new.path, status, sha, old.path if status == "renamed" else None)
+    return FileChange(new.path, status, sha, old.path if status == "renamed" else None, additions, deletions)

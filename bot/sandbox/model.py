@@ -130,6 +130,12 @@ class Repo:
     def allows(self, user: Account, level: str) -> bool:
         return ACCESS_LEVELS.index(self.access(user)) >= ACCESS_LEVELS.index(level)
 
+    def people(self) -> list[Account]:
+        """Everyone who was given access, which a public repository's readers were not."""
+        in_teams = (user for team in self.team_access for user in team.org.members if team.membership(user))
+        everyone = dict.fromkeys([self.owner, *self.owner.members, *self.collaborators, *in_teams])
+        return [user for user in everyone if user.type == "User" and not user.deleted]
+
     def latest_statuses(self, sha: str) -> list[Status]:
         return list({status.context.lower(): status for status in self.statuses.get(sha, ())}.values())
 

@@ -106,6 +106,25 @@ class Accounts(State):
         del team.members[user]
         self.emit("membership.removed", team.org, user, org=team.org, team=team)
 
+    def set_team_access(self, repo: Repo, team: Team, level: str) -> None:
+        before = repo.team_access.pop(team, None)
+        if level == "none":
+            self.emit("team.removed_from_repository", team.org, team, repo)
+            return
+        repo.team_access[team] = level
+        if before:
+            self.emit("team.edited", team.org, team, repo, changes={})
+        else:
+            self.emit("team.added_to_repository", team.org, team, repo)
+
+    def delete_team(self, team: Team) -> None:
+        for child in [each for each in team.org.teams.values() if each.parent is team]:
+            self.delete_team(child)
+        del team.org.teams[team.slug]
+        for repo in self.repos.values():
+            repo.team_access.pop(team, None)
+        self.emit("team.deleted", team.org, team, org=team.org)
+
     def add_app(
         self,
         slug: str,

@@ -26,9 +26,14 @@ class State:
         self.by_id: dict[int, Any] = {}
         self.tokens: dict[str, Caller] = {}
         self.listeners: list[Callable[[Event], None]] = []
+        self.manifest_codes: dict[str, tuple[App, float]] = {}  # with the time at which each expires
         self._logins: dict[str, Account] = {}
         self._repo_names: dict[str, Repo] = {}  # former names too
         self._serial = 1000
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3"
 
     def now(self) -> float:
         return float(int(self.clock()))

@@ -1,0 +1,1 @@
+"""Entities as GitHub's JSON, with every field that its published schemas require."""
