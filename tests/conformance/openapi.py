@@ -5,21 +5,14 @@ from functools import cache
 from urllib.parse import unquote
 
 import msgspec
-from jsonschema import Draft4Validator, Draft202012Validator, FormatChecker
-from jsonschema.exceptions import best_match
+from jsonschema_rs import Draft7Validator, Draft202012Validator
 
 from tests.conformance import published
 
 # GitHub can answer these on any route, though its description lists them only on some.
 GENERAL_STATUSES = {301, 304, 307, 401, 403, 404, 429, 500, 502, 503, 504}
-NULL = {"type": "null"}
-
-FORMATS = FormatChecker(())
-
-
-@FORMATS.checks("date-time")
-def _is_time(value):
-    return not isinstance(value, str) or re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]{8,}(Z|[+-]\d\d:\d\d)", value)
+# GitHub's own addresses for bots, as in x[bot]@users.noreply.github.com, break the rules for email.
+FORMATS = {"email": lambda text: "@" in text}
 
 
 class Parts(msgspec.Struct):
@@ -35,6 +28,7 @@ class Description:
         self.parts = msgspec.json.decode(published.read(spec), type=Parts)
         self._validator = validator
         self._components = {}
+        self._compiled = {}
 
     def expand(self, node):
         """Plain JSON Schema: references are followed, and OpenAPI 3.0's `nullable` is spelled out."""
@@ -48,31 +42,48 @@ class Description:
             expanded = self._component(reference)
         else:
             expanded = {key: self.expand(value) for key, value in node.items() if key != "examples"}
-        return {"anyOf": [expanded, NULL]} if node.get("nullable") is True else expanded
+        return {"if": {"type": "null"}, "else": expanded} if node.get("nullable") is True else expanded
 
     def _component(self, reference):
         if reference not in self._components:
             *_, section, name = reference.split("/")
-            # Registered before it is filled, for a schema may contain itself.
-            self._components[reference] = component = {}
-            component.update(self.expand(self.parts.components[section][name]))
+            self._components[reference] = self.expand(self.parts.components[section][name])
         return self._components[reference]
 
     def faults(self, what, schema, value):
-        for error in self._validator(schema, format_checker=FORMATS).iter_errors(value):
+        if id(schema) not in self._compiled:
+            self._compiled[id(schema)] = (
+                schema,
+                self._validator(schema, formats=FORMATS, validate_formats=True),
+            )
+        for error in self._compiled[id(schema)][1].iter_errors(value):
             for cause in _causes(error):
-                yield f"{what} {re.sub(r'[0-9]+]', ']', cause.json_path)}: {cause.message[-200:]}"
+                where = "".join(f".{key}" if isinstance(key, str) else "[]" for key in cause.instance_path)
+                yield f"{what} ${where}: {cause.message[-200:]}"
 
 
 def _causes(error):
-    if error.validator == "anyOf" and error.validator_value[1:] == [NULL]:
-        return [cause for inner in error.context if inner.schema_path[0] == 0 for cause in _causes(inner)]
-    return [best_match([error])]
+    """Where no alternative fits, the faults of the one that fits best."""
+    alternatives = [errors for errors in getattr(error.kind, "context", ()) if errors]
+    if not alternatives or len(alternatives) < len(error.kind.context):
+        return [error]
+    nearest = min(alternatives, key=lambda errors: (-len(errors[0].instance_path), len(errors)))
+    return [cause for inner in nearest for cause in _causes(inner)]
 
 
 @cache
 def rest():
-    return Description(published.REST, Draft4Validator)
+    """With the two places corrected where the description contradicts itself."""
+    description = Description(published.REST, Draft7Validator)
+    schemas = description.parts.components["schemas"]
+    # An installation's account is a user or an enterprise, as its examples show, and not both.
+    schemas["installation"] = installation = msgspec.json.decode(schemas["installation"])
+    account = installation["properties"]["account"]
+    account["anyOf"] = account.pop("allOf")
+    # The stated default of this URL is the empty string, which is no URL.
+    schemas["deployment-status"] = status = msgspec.json.decode(schemas["deployment-status"])
+    del status["properties"]["target_url"]["format"]
+    return description
 
 
 @cache
