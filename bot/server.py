@@ -17,6 +17,7 @@ from bot.github.app import App
 from bot.settings import Settings, SettingsError
 from bot.store.budgets import SharedBudgets
 from bot.store.store import Store
+from bot.web import routing
 from bot.web.app import build_app
 from bot.web.webhook import Route
 
@@ -51,7 +52,7 @@ class Server:
         clock: Clock = time.time,
         *,
         jobs: Callable[[Settings, App, Store, Clock], Jobs] | None = None,
-        route: Route | None = None,
+        route: Route = routing.route,
     ) -> None:
         if not settings.has_credentials:
             raise SettingsError("set GITHUB_APP_ID, GITHUB_PRIVATE_KEY and GITHUB_WEBHOOK_SECRET")
@@ -91,7 +92,6 @@ class Server:
     async def _connect_to_github(self, stack: AsyncExitStack) -> App:
         budgets = SharedBudgets(self.store.database, self._clock)
         await budgets.exchange()
-        stack.push_async_callback(budgets.exchange)
         stack.push_async_callback(cancel, repeat(budgets.exchange, BUDGET_EXCHANGE))
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
@@ -125,10 +125,6 @@ class Server:
         return engine
 
     async def _listen(self, stack: AsyncExitStack) -> str:
-        if self._route is None:
-            from bot.web.routing import route
-
-            self._route = route
         app = build_app(self.settings, self.store, self._route, self._clock)
         # No access log: it would hold sign-in codes, and cost as much as the intake itself.
         runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=REQUEST_DRAIN)

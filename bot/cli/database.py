@@ -8,14 +8,14 @@ from bot.cli.common import CommandError, print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    migrate = actions.add_parser(
-        "migrate", help="create or upgrade the schema, as `serve` does, and show what the database holds"
+    parser.add_argument(
+        "action",
+        choices=("migrate", "copy"),
+        help="migrate: create or upgrade the schema, as `serve` does, and count the rows; "
+        "copy: copy everything into an empty database, with the server stopped",
     )
-    copy = actions.add_parser("copy", help="copy everything into an empty database; stop the server first")
-    copy.add_argument("target", metavar="URL", help="such as postgresql://user@host/name")
-    for action in (migrate, copy):
-        action.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("target", nargs="?", metavar="URL", help="where to copy to")
+    parser.add_argument("--json", action="store_true", help="print JSON")
     parser.epilog = (
         "The database is the server's: DATABASE_URL, or else SQLite in HEADBOUND_DATA_DIR.\n\n"
         "example:\n  PGPASSWORD=... headbound database copy postgresql://headbound@db.internal/headbound\n\n"
@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
     from bot.store.database import StoreError, cause_of
     from bot.store.migrations import STEPS
 
+    if (args.action == "copy") != bool(args.target):
+        raise CommandError("write `headbound database copy URL` or `headbound database migrate`")
     try:
         url = load_settings(os.environ).database
         name, rows = asyncio.run(_copy(url, args.target) if args.action == "copy" else _migrate(url))

@@ -13,7 +13,7 @@ import msgspec
 
 from bot import metrics
 from bot.clock import Clock
-from bot.engine.chores import cancel, repeat
+from bot.engine.chores import cancel, repeat, surviving
 from bot.engine.fairness import Chooser
 from bot.engine.job import Handler
 from bot.engine.runner import JOB_TIMEOUT, Runner
@@ -79,7 +79,8 @@ class Engine:
         finally:
             await cancel(self._beating)
             await self._workflows.destroy()
-        await self._database.write(workers.remove, self._me.id, self._clock())
+        with surviving("leaving"):
+            await self._database.write(workers.remove, self._me.id, self._clock())
 
     async def settle(self) -> None:
         """Return once nothing is due by the clock or running, in any process."""
@@ -94,12 +95,10 @@ class Engine:
 
     async def _pump(self) -> None:
         while not self._stopping:
-            try:
+            pause = POLL
+            with surviving("starting jobs"):
                 async with self.dispatching:
                     pause = await self._dispatch()
-            except Exception:
-                log.exception("cannot start jobs; trying again")
-                pause = 2 * POLL
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._stirred.wait()

@@ -19,6 +19,10 @@ SQLITE_BUSY_SECONDS = 30
 POSTGRES_THREADS = 3
 # A paused process keeps its locks. PostgreSQL ends its transaction after this long.
 IDLE_TRANSACTION_SECONDS = 4
+_BEGIN_DURABLE = (
+    f"SELECT set_config('idle_in_transaction_session_timeout', '{IDLE_TRANSACTION_SECONDS}s', true)"
+)
+_BEGIN_QUICK = f"{_BEGIN_DURABLE}, set_config('synchronous_commit', 'off', true)"
 _DEADLOCK = "40P01"
 _CHANNEL = "headbound"
 
@@ -68,20 +72,22 @@ class Database:
                     connection.info["durable"] = durable
                 # Lock first: a transaction that has read cannot wait for the lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif not durable:
-                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            else:
+                connection.exec_driver_sql(_BEGIN_DURABLE if durable else _BEGIN_QUICK)
             yield connection
 
     async def listen(self) -> AsyncIterator[str]:
         """The messages that any process passes to `notify`. PostgreSQL only."""
         import psycopg
 
-        arguments = self.engine.dialect.create_connect_args(self.url)[1]
-        arguments = {name: value for name, value in arguments.items() if name != "context"}
-        async with await psycopg.AsyncConnection.connect(autocommit=True, **arguments) as connection:
-            await connection.execute(f"LISTEN {_CHANNEL}")
-            async for notification in connection.notifies():
-                yield notification.payload
+        _, arguments = self.engine.dialect.create_connect_args(self.url)
+        try:
+            async with await psycopg.AsyncConnection.connect(autocommit=True, **arguments) as connection:
+                await connection.execute(f"LISTEN {_CHANNEL}")
+                async for notification in connection.notifies():
+                    yield notification.payload
+        except psycopg.OperationalError as error:
+            raise sa.exc.OperationalError(None, None, error) from None
 
     def close(self) -> None:
         self._writers.shutdown()
@@ -102,8 +108,9 @@ class Database:
                     raise
 
 
-def cause_of(error: sa.exc.DBAPIError) -> str:
-    return str(error.orig).strip().partition("\n")[0]
+def cause_of(error: Exception) -> str:
+    """The driver's first line, without the statement."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
 
 
 def sqlite_path(url: str) -> Path | None:
@@ -190,14 +197,7 @@ def _use_write_ahead_log(path: Path) -> None:
 
 
 def _open_postgres(url: sa.URL) -> sa.Engine:
-    engine = sa.create_engine(url, pool_size=2 * POSTGRES_THREADS, pool_pre_ping=True, hide_parameters=True)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
-        connection.commit()
-
-    return engine
+    return sa.create_engine(url, pool_size=2 * POSTGRES_THREADS, pool_pre_ping=True, hide_parameters=True)
 
 
 def _parse(text: str) -> sa.URL:

@@ -50,6 +50,7 @@ class Signal(msgspec.Struct, frozen=True):
     installation: int
     topic: str
     note: str | None = None
+    sender: Subject | None = None  # is not woken by its own signal
 
 
 class Delivery(msgspec.Struct, frozen=True):
@@ -123,7 +124,7 @@ def _check(delivery: Delivery) -> None:
     for wake in delivery.wakes:
         _check_key(wake.subject.installation, wake.subject.key)
     for signal in delivery.signals:
-        _check_key(signal.installation, signal.topic + (signal.note or ""))
+        _check_key(signal.installation, signal.topic + (signal.note or "") + _sender(signal))
     for put in delivery.puts:
         _check_key(put.installation, put.key + put.tag)
 
@@ -135,15 +136,19 @@ def _check_key(installation: int, key: str) -> None:
         raise Unstorable(f"a name holds a NUL or is over {LONGEST_KEY} bytes long")
 
 
+def _sender(signal: Signal) -> str:
+    return f"{signal.sender.kind}/{signal.sender.key}" if signal.sender else ""
+
+
 def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float) -> None:
     wakes: dict[Wake, str] = {}
-    signalled: dict[tuple[int, str, str], str] = {}
+    signalled: dict[tuple[int, str, str, str], str] = {}
     for delivery in deliveries:
         label = notes.pack(delivery.id)
         for wake in delivery.wakes:
             wakes[wake] = wakes.get(wake, "") + label
         for signal in delivery.signals:
-            key = (signal.installation, signal.topic, signal.note or "")
+            key = (signal.installation, signal.topic, signal.note or "", _sender(signal))
             signalled[key] = signalled.get(key, "") + label
 
     lock(connection, INBOX_LOCK, shared=True)
@@ -152,8 +157,14 @@ def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float
     write_wakes(connection, wakes.items(), now)
     if signalled:
         rows = [
-            {"installation": installation, "topic": topic, "note": note, "deliveries": labels}
-            for (installation, topic, note), labels in sorted(signalled.items())
+            {
+                "installation": installation,
+                "topic": topic,
+                "note": note,
+                "sender": sender,
+                "deliveries": labels,
+            }
+            for (installation, topic, note, sender), labels in sorted(signalled.items())
         ]
         connection.execute(_signal_statement(connection.dialect.name), rows)
     notify(connection, INBOX_CHANGED)

@@ -22,6 +22,8 @@ CREATE TABLE inbox (
     PRIMARY KEY (installation, kind, key));
 CREATE INDEX inbox_by_due ON inbox (due_at);
 CREATE INDEX inbox_by_run ON inbox (run) WHERE run IS NOT NULL;
+CREATE INDEX inbox_by_line ON inbox (installation, priority, green, due_at)
+    WHERE due_at IS NOT NULL AND run IS NULL;
 
 CREATE TABLE watches (
     installation BIGINT NOT NULL, kind {key} NOT NULL, key {key} NOT NULL, topic {key} NOT NULL,
@@ -29,9 +31,9 @@ CREATE TABLE watches (
 CREATE INDEX watches_by_topic ON watches (installation, topic, kind, key);
 
 CREATE TABLE signals (
-    installation BIGINT NOT NULL, topic {key} NOT NULL, note {key} NOT NULL,
+    installation BIGINT NOT NULL, topic {key} NOT NULL, note {key} NOT NULL, sender {key} NOT NULL,
     deliveries TEXT NOT NULL, pending BOOLEAN NOT NULL, round BIGINT NOT NULL,
-    PRIMARY KEY (installation, topic, note));
+    PRIMARY KEY (installation, topic, note, sender));
 CREATE INDEX signals_by_pending ON signals (pending);
 CREATE INDEX signals_by_round ON signals (round);
 

@@ -2,7 +2,8 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice
 
 import msgspec
 import sqlalchemy as sa
@@ -54,22 +55,16 @@ _row = inbox.c
 _NOW = sa.bindparam("now", type_=sa.Double)
 _THIS_RUN = _row.run == sa.bindparam("run_id")
 _FREE = {"run": None, "worker": None, "lease_until": None, "signals_seen": None}
-_LEVEL = sa.case((_row.green & (_row.priority > URGENT), _row.priority - 1), else_=_row.priority).label(
-    "level"
-)
 
-_DUE = (
-    sa.select(_row.installation, _row.kind, _row.key, _LEVEL, _row.due_at)
-    .add_columns(
-        sa.func.row_number()
-        .over(partition_by=(_LEVEL, _row.installation), order_by=_row.due_at)
-        .label("place")
-    )
+_PAGE = 128
+_LINE = (_row.installation, _row.priority, _row.green)
+_LINES_AFTER = (
+    sa.select(*_LINE, _row.kind, _row.key, _row.due_at)
+    .where(sa.tuple_(*_LINE) > sa.tuple_(*(sa.bindparam(it.name, type_=it.type) for it in _LINE)))
     .where(_row.due_at <= _NOW, _row.run.is_(None))
-    .subquery()
+    .order_by(*_LINE, _row.due_at)
+    .limit(_PAGE)
 )
-# The head of each installation's line at each level, so that a long line hides no other.
-_CANDIDATES = sa.select(*list(_DUE.c)[:-1]).where(_DUE.c.place <= sa.bindparam("free"))
 _RUNNING = sa.select(_row.installation).where(_row.run.is_not(None))
 _OUTLOOK = sa.select(
     sa.select(_row.due_at)
@@ -82,7 +77,7 @@ _OUTLOOK = sa.select(
 _CLAIM = inbox.update().where(
     *(_row[name] == sa.bindparam(f"its_{name}") for name in Subject.__struct_fields__)
 )
-_LOAD = sa.select(inbox, _LEVEL).where(_THIS_RUN).with_for_update()
+_LOAD = sa.select(inbox).where(_THIS_RUN).with_for_update()
 _UPDATE = inbox.update().where(_THIS_RUN)
 _DELETE = inbox.delete().where(_THIS_RUN)
 _STANDING = sa.select(_row.generation, signals.SIGNAL_WAITS).where(_THIS_RUN)
@@ -105,8 +100,7 @@ def claim(
     if (free := slots - running.total()) <= 0:
         return Claims((), False, None)
 
-    rows = connection.execute(_CANDIDATES, {"now": now, "free": free})
-    candidates = [Candidate(Subject(*subject), level, due_at) for *subject, level, due_at in rows]
+    candidates = list(_heads_of_lines(connection, free, now))
     chosen = {uuid.uuid4().hex: subject for subject in choose(Backlog(candidates, running, slots, now))}
     if chosen:
         held = {"worker": worker, "lease_until": real_time(connection) + lease, "signals_seen": last_round}
@@ -116,6 +110,23 @@ def claim(
         ]
         connection.execute(_CLAIM, claims)
     return Claims(list(chosen), False, None)
+
+
+def _heads_of_lines(connection: sa.Connection, most: int, now: float) -> Iterator[Candidate]:
+    """The longest-waiting few of each installation and priority. The index jumps over the rest of a line."""
+    after = {"installation": -1, "priority": 0, "green": False}
+    while True:
+        rows = connection.execute(_LINES_AFTER, {**after, "now": now}).all()
+        for (installation, priority, green), line in groupby(rows, lambda row: row[:3]):
+            after = {"installation": installation, "priority": priority, "green": green}
+            for row in islice(line, most):
+                yield Candidate(Subject(installation, row.kind, row.key), _level(priority, green), row.due_at)
+        if len(rows) < _PAGE:
+            return
+
+
+def _level(priority: int, green: bool) -> int:
+    return max(priority - green, URGENT)
 
 
 def begin(connection: sa.Connection, run: str, worker: str, lease: float, now: float) -> Run | None:
@@ -143,7 +154,7 @@ def begin(connection: sa.Connection, run: str, worker: str, lease: float, now: f
         subject=Subject(row.installation, row.kind, row.key),
         generation=row.generation,
         priority=row.priority,
-        level=row.level,
+        level=_level(row.priority, row.green),
         due_at=row.due_at or now,
         notes=notes.unpack(taken_notes),
         deliveries=notes.unpack(taken_deliveries),

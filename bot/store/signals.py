@@ -14,7 +14,11 @@ from bot.store.database import lock
 from bot.store.inbox import Subject, Wake, write_wakes
 from bot.store.tables import INBOX_LOCK, inbox, signals, watches
 
-_WATCHED = (watches.c.installation == signals.c.installation) & (watches.c.topic == signals.c.topic)
+_WATCHED = sa.and_(
+    watches.c.installation == signals.c.installation,
+    watches.c.topic == signals.c.topic,
+    watches.c.kind + "/" + watches.c.key != signals.c.sender,
+)
 _PENDING = signals.c.pending == sa.true()
 _OF_SUBJECT = [watches.c[name] == sa.bindparam(name) for name in Subject.__struct_fields__]
 
@@ -31,10 +35,11 @@ _WATCHERS = (
 _SET_WATCHING = inbox.update().where(inbox.c.run == sa.bindparam("run_id")).returning(inbox.c.signals_seen)
 _TOPICS = sa.select(watches.c.topic).where(*_OF_SUBJECT)
 _UNWATCH = watches.delete().where(*_OF_SUBJECT, watches.c.topic == sa.bindparam("topic"))
+# Outer, to start from the subject's few watches.
 _MISSED = (
     sa.select(signals.c.topic, signals.c.note, signals.c.deliveries)
-    .join(watches, _WATCHED)
-    .where(*_OF_SUBJECT, signals.c.round > sa.bindparam("seen"))
+    .outerjoin_from(watches, signals, _WATCHED & (signals.c.round > sa.bindparam("seen")))
+    .where(*_OF_SUBJECT)
 )
 
 # Whether a signal that is not yet passed on concerns the inbox row of the enclosing query.

@@ -42,12 +42,11 @@ inbox = sa.Table(
     sa.Column("signals_seen", sa.BigInteger),
     sa.Index("inbox_by_due", "due_at"),
 )
-sa.Index(
-    "inbox_by_run",
-    inbox.c.run,
-    sqlite_where=inbox.c.run.is_not(None),
-    postgresql_where=inbox.c.run.is_not(None),
-)
+_held = inbox.c.run.is_not(None)
+_waiting = inbox.c.due_at.is_not(None) & inbox.c.run.is_(None)
+_line = (inbox.c.installation, inbox.c.priority, inbox.c.green, inbox.c.due_at)
+sa.Index("inbox_by_run", inbox.c.run, sqlite_where=_held, postgresql_where=_held)
+sa.Index("inbox_by_line", *_line, sqlite_where=_waiting, postgresql_where=_waiting)
 
 watches = sa.Table(
     "watches",
@@ -59,7 +58,7 @@ watches = sa.Table(
 signals = sa.Table(
     "signals",
     metadata,
-    *_key("topic", "note"),
+    *_key("topic", "note", "sender"),  # The sender is "kind/key", or empty.
     sa.Column("deliveries", sa.Text, nullable=False),
     sa.Column("pending", sa.Boolean, nullable=False),
     sa.Column("round", sa.BigInteger, nullable=False),  # of the fan-out that last passed it on

@@ -12,7 +12,7 @@ from bot.engine import Again
 from bot.engine.engine import Engine
 from bot.github.errors import Unavailable
 from bot.settings import Settings
-from bot.store import tables
+from bot.store import runs, tables
 from bot.store.inbox import Delivery, Signal, Subject, Wake
 from bot.store.store import Store
 
@@ -148,6 +148,26 @@ async def test_a_signal_supersedes_a_run_before_the_pump_has_passed_it_on(bench)
     assert answers == [False, True]
 
 
+@pytest.mark.parametrize(("senders", "runs_of_a"), [("a", 1), ("ab", 2)])
+async def test_a_signal_does_not_wake_its_sender(bench, senders, runs_of_a):
+    async def act(job):
+        sent = tuple(Signal(1, "change", sender=Subject(1, "toy", key)) for key in senders)
+        await job.watch([], urgent=False)
+        await bench.store.inbox.submit(Delivery("d", signals=sent))
+        while any(row.pending for row in await bench.rows(tables.signals)):
+            await asyncio.sleep(0)
+        await job.watch(["change"], urgent=False)
+        await bench.store.inbox.submit(Delivery("d", signals=sent[:1]))
+
+    bench.first_run_only(lambda job: job.watch(["change"], urgent=False))
+    await bench.wake("b")
+    await bench.ran()
+    bench.first_run_only(act)
+    await bench.wake("a")
+    woken = keys(await bench.ran())
+    assert (woken.count("a"), "b" in woken) == (runs_of_a, True)
+
+
 async def test_a_signal_from_before_the_run_does_not_wake_it_again(bench):
     bench.act = lambda job: job.watch(["head"], urgent=False)
     await bench.signal("head")
@@ -248,6 +268,25 @@ async def test_greens_go_first_and_background_last(database_url):
                 bench.now += 1
             await bench.signal("topic")
         assert keys(await bench.ran()) == ["green", "old", "new", "sweep"]
+
+
+async def test_a_long_line_hides_neither_urgent_work_nor_another_installation(bench):
+    crowd = [Wake(Subject(1, "toy", str(number))) for number in range(1000)]
+    late = [Wake(Subject(2, "toy", "other")), Wake(Subject(1, "toy", "urgent"), priority="urgent")]
+    offered = []
+
+    def look(backlog):
+        offered.extend(candidate.subject.key for candidate in backlog.candidates)
+        return []
+
+    async with bench.engine.dispatching:
+        for wakes in (crowd, late):
+            await bench.store.inbox.submit(Delivery("d", tuple(wakes)))
+            bench.now += 1
+        await bench.store.database.write(runs.claim, look, "worker", 10, bench.now)
+        await bench.store.records.forget(1)
+    assert {"other", "urgent"} < set(offered)
+    assert len(offered) == 16 + 2
 
 
 async def test_forgetting_an_installation_from_its_own_job_ends_its_work(bench):

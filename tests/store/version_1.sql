@@ -15,7 +15,7 @@ CREATE TABLE inbox (
     run TEXT, worker TEXT, lease_until DOUBLE PRECISION, signals_seen BIGINT,
     PRIMARY KEY (installation, kind, key));
 INSERT INTO "inbox" VALUES(7,'toy','green',1,NULL,NULL,2,'','','','',0,'91e007e632c38503047c0775f6e4abfb',1,NULL,NULL,NULL,NULL);
-INSERT INTO "inbox" VALUES(7,'toy','interrupted',1,NULL,NULL,2,'','',char(30)||'"taken"'||char(10),char(30)||'"delivery-interrupted"'||char(10),0,'',0,'de0c38f50b0d4a858ef5235a78f14e1d','w1',1700000010.0,0);
+INSERT INTO "inbox" VALUES(7,'toy','interrupted',1,NULL,NULL,2,'','',char(30)||'"taken"'||char(10),char(30)||'"delivery-interrupted"'||char(10),0,'',0,'19ccad55f7e340959eb1b91795f9d8b0','w1',1700000010.0,0);
 INSERT INTO "inbox" VALUES(7,'toy','waiting',1,1700000000.0,NULL,1,char(30)||'"asked"'||char(10),char(30)||'"delivery-last"'||char(10),'','',0,'',0,NULL,NULL,NULL,NULL);
 CREATE TABLE ledger (
     installation BIGINT NOT NULL, id TEXT NOT NULL,
@@ -35,10 +35,10 @@ INSERT INTO "records" VALUES(7,'kind','key','','{"text":"kept é"}',1700000000.0
 CREATE TABLE schema_version (version INTEGER PRIMARY KEY);
 INSERT INTO "schema_version" VALUES(1);
 CREATE TABLE signals (
-    installation BIGINT NOT NULL, topic TEXT NOT NULL, note TEXT NOT NULL,
+    installation BIGINT NOT NULL, topic TEXT NOT NULL, note TEXT NOT NULL, sender TEXT NOT NULL,
     deliveries TEXT NOT NULL, pending BOOLEAN NOT NULL, round BIGINT NOT NULL,
-    PRIMARY KEY (installation, topic, note));
-INSERT INTO "signals" VALUES(7,'branch:main','signalled',char(30)||'"delivery-last"'||char(10),1,0);
+    PRIMARY KEY (installation, topic, note, sender));
+INSERT INTO "signals" VALUES(7,'branch:main','signalled','',char(30)||'"delivery-last"'||char(10),1,0);
 CREATE TABLE watches (
     installation BIGINT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, topic TEXT NOT NULL,
     PRIMARY KEY (installation, kind, key, topic));
@@ -49,6 +49,8 @@ CREATE TABLE workers (
 INSERT INTO "workers" VALUES('w1','old-host',4321,16,1700000010.0);
 CREATE INDEX inbox_by_due ON inbox (due_at);
 CREATE INDEX inbox_by_run ON inbox (run) WHERE run IS NOT NULL;
+CREATE INDEX inbox_by_line ON inbox (installation, priority, green, due_at)
+    WHERE due_at IS NOT NULL AND run IS NULL;
 CREATE INDEX watches_by_topic ON watches (installation, topic, kind, key);
 CREATE INDEX signals_by_pending ON signals (pending);
 CREATE INDEX signals_by_round ON signals (round);
