@@ -349,6 +349,7 @@ class ProofPending(Finding, frozen=True):
     name: str
     with_steps: tuple[str, ...] = ()  # a seam proof, which only a receipt meets
     anywhere: bool = False  # a change's proof, which may pass on any step's commit
+    failed_elsewhere: Run | None = None
 
 
 class _OutOfSequence(Finding, frozen=True):

@@ -76,8 +76,8 @@ def standing_merge(
                 bare, state="merged", merged=merge.candidate, merged_at=merge.at, bypassed=merge.bypassed
             )
             return merge, _landing(merge, names), merged
-        elif merge.contract_revision and unmerged is bare:
-            unmerged = replace(bare, taken_back="old_contract", taken_back_by=merge.contract_revision)
+        elif unmerged is bare:
+            unmerged = replace(bare, taken_back="old_contract", taken_back_by=merge.contract_revision or "")
     return None, "", unmerged
 
 

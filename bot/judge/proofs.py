@@ -2,6 +2,8 @@
 
 from collections.abc import Set
 
+from msgspec.structs import replace
+
 from bot.judge import findings as f
 from bot.judge.case import Case
 from bot.judge.checks import Record
@@ -62,6 +64,9 @@ def _judge_anywhere(record: Record, need: Need, out: Outcome) -> None:
     passed = runs[0] if runs and all(passes(run, need) for run in runs) else None
     missing = f.ProofPending(need.name, need.with_steps, anywhere=True)
     _conclude(record, need, passed, set(need.with_steps), missing, out)
+    failed = next((run for run in runs if run.result != PENDING and not passes(run, need)), None)
+    if failed and out.findings and out.findings[-1] is missing:
+        out.findings[-1] = replace(missing, failed_elsewhere=failed)
 
 
 def _on_other_steps(case: Case, need: Need) -> list[Run]:

@@ -97,6 +97,13 @@ def _result(node: Node) -> str:
     return (node["conclusion"] or "failure").lower() if node["status"] == "COMPLETED" else PENDING
 
 
+def _ended_at(run: Node, suite: Node) -> float | None:
+    """A run left unfinished in a finished suite was abandoned, so a later one of its name replaces it."""
+    if run["completedAt"]:
+        return from_iso(run["completedAt"])
+    return from_iso(suite["createdAt"]) if suite["status"] == "COMPLETED" else None
+
+
 def as_listed(checks: Checks) -> Evidence:
     """Takes every run in a workflow's suite for a job. That is enough to call evidence stale, never to pass."""
     runs, workflows = [], []
@@ -127,7 +134,7 @@ def as_listed(checks: Checks) -> Evidence:
                 suite_created_at=created_at,
                 workflow=workflow,
                 started_at=from_iso(began) if (began := run["startedAt"] or run["completedAt"]) else None,
-                finished_at=from_iso(run["completedAt"]) if run["completedAt"] else None,
+                finished_at=_ended_at(run, suite),
                 url=run["url"],
             )
             for run in suite["runs"]

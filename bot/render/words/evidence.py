@@ -21,8 +21,10 @@ _RESULTS = {
 
 
 def is_discovered(name: str, verdict: Verdict) -> bool:
-    """A check that is needed only because it runs. Naming it meanwhile would cost a write at each start."""
+    """Needed only because it runs, while all are starting up. Naming it then would cost a write at each start."""
     step = verdict.step
+    if any(each.gate == "checks" and each.state == "passed" for each in verdict.exhibits):
+        return False
     return bool(step and step.checks is None and all(each.check != name for each in step.generated))
 
 
@@ -165,5 +167,11 @@ def _proofs_pending(proofs: list[f.ProofPending], verdict: Verdict) -> Item:
     return Item(
         title=title,
         fact=say("{} {} yet to pass on {}.", listed(names), agree(names, "has", "have"), where),
+        **details(
+            [proof.failed_elsewhere for proof in proofs if proof.failed_elsewhere],
+            lambda run: say(
+                "{} on another step's commit, {}", _ending(run.name, run.result, run.url), short(run.commit)
+            ),
+        ),
         action=Action(CI, say("Pass a check of that name, or record a receipt with `headbound attest`.")),
     )
