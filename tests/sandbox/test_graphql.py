@@ -1,7 +1,6 @@
 """The sandbox's GraphQL API keeps GitHub's bounds, errors and quirks."""
 
 import subprocess
-from dataclasses import dataclass
 
 import pytest
 from graphql import GraphQLObjectType, get_named_type, is_abstract_type, is_leaf_type, is_required_argument
@@ -12,6 +11,7 @@ from bot.sandbox.git import File
 from bot.sandbox.graphql import execute
 from bot.sandbox.graphql.schema import executable_schema
 from bot.sandbox.ids import node_id
+from bot.sandbox.limits import Budget
 from bot.sandbox.world import World
 
 READS = (
@@ -26,28 +26,11 @@ READS = (
 )
 
 
-@dataclass
-class Budget:
-    limit: int = 5000
-    used: int = 0
-    reset_at: float = 3600.0
-
-    @property
-    def remaining(self):
-        return self.limit - self.used
-
-    def spend(self, cost):
-        if cost > self.remaining:
-            return False
-        self.used += cost
-        return True
-
-
 class Hub:
     """acme/api with one pull request, read by an App's installation."""
 
     def __init__(self, root):
-        self.clock, self.budget = ManualClock(), Budget()
+        self.clock, self.budget = ManualClock(), Budget("graphql", 5000, 3600)
         self.world = world = World(self.clock, root)
         world.add_org("acme")
         world.add_user("alice", "acme", teams=["leads"])
@@ -210,7 +193,7 @@ def test_points_follow_the_declared_shape(hub):
         repository(owner: "acme", name: "api") { pullRequests(first: $n) { nodes { commits(last: 50) { nodes {
             commit { ...Suites @include(if: $runs) } } } } } } }
         fragment Suites on Commit { checkSuites(first: 60) { totalCount } }"""
-    # 1 + 100 + 5,000 fetches, and 100 + 5,000 + 300,000 nodes: the worked example of GitHub's documentation.
+    # 1 + 100 + 5,000 fetches, and 100 + 5,000 + 300,000 nodes.
     assert hub.ask(query, n=100, runs=True)["data"]["rateLimit"] == {
         "cost": 51,
         "nodeCount": 305_100,

@@ -1,7 +1,7 @@
 """One request: parsed, validated, charged for and run. Every outcome is a reply under HTTP 200."""
 
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from graphql import (
     DocumentNode,
@@ -20,20 +20,9 @@ from bot.sandbox.graphql.asker import Asker
 from bot.sandbox.graphql.cost import NODE_LIMIT, Branch, cost_of, shape
 from bot.sandbox.graphql.errors import Problem
 from bot.sandbox.graphql.schema import executable_schema
+from bot.sandbox.limits import Budget
 from bot.sandbox.model import Json
 from bot.sandbox.world import World
-
-
-class Budget(Protocol):
-    @property
-    def limit(self) -> int: ...
-    @property
-    def used(self) -> int: ...
-    @property
-    def remaining(self) -> int: ...
-    @property
-    def reset_at(self) -> float: ...
-    def spend(self, cost: int, /) -> bool: ...
 
 
 class Prepared(NamedTuple):

@@ -72,13 +72,10 @@ def _collaborators(
         raise Problem("FORBIDDEN", "Must have push access to view repository collaborators.")
     if asker.caller.installation and not asker.caller.installation.covers(repo):
         raise asker.forbidden()
-    invited = (
-        user for team in repo.team_access for user in team.org.members if team.membership(user) == "active"
-    )
-    everyone = {repo.owner, *repo.owner.members, *repo.collaborators, *invited}
+    users = sorted(_matching(repo.people(), query), key=lambda user: user.id)
     if login:
-        everyone &= {_account(asker, login, "User")}
-    users = sorted((user for user in _matching(everyone, query) if user.type == "User"), key=lambda it: it.id)
+        named = _account(asker, login, "User")
+        users = [user for user in users if user is named]
     return Connection(users, edge=lambda user: {"permission": repo.access(user)})
 
 

@@ -1,0 +1,1 @@
+from tests.conformance.observer import conformance  # noqa: F401
