@@ -93,7 +93,11 @@ class Office(Recorded):
             delivery = Delivery(
                 self.job.deliveries[-1] if self.job.deliveries else "",
                 tuple(each for each in effects if isinstance(each, Wake)),
-                tuple(Signal(self.installation, each) for each in effects if isinstance(each, str)),
+                tuple(
+                    Signal(self.installation, each, sender=self.job.subject)
+                    for each in effects
+                    if isinstance(each, str)
+                ),
                 tuple(each for each in effects if isinstance(each, Put)),
             )
             await self.services.store.inbox.submit(delivery)
