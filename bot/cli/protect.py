@@ -7,6 +7,7 @@ import re
 import sys
 
 from bot.cli.common import CommandError, one_line, paint, print_json
+from bot.github.app import App
 from bot.github.client import GitHub, user_client
 from bot.github.errors import GitHubError, NotFound, Refused, Unavailable
 from bot.install.credentials import load_settings
@@ -66,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     except Unavailable as error:
         raise CommandError(f"{error}; run this again, which is safe") from None
     except (NotFound, Refused) as error:
-        raise CommandError(f"{error}; see docs/protection.md for what the token needs") from None
+        raise CommandError(
+            f"{error}; see docs/protection.md for what the token needs, or run `headbound doctor`"
+        ) from None
     except (GitHubError, SettingsError) as error:
         raise CommandError(str(error)) from None
 
@@ -78,6 +81,7 @@ async def _protect(name: str, settings: Settings, args: argparse.Namespace) -> i
             github,
             name,
             app_id=app_id,
+            login=await _own_login(github, settings) if app_id == settings.app_id else None,
             plans=settings.plans,
             branches=[branch.removeprefix("refs/heads/") for branch in args.branch],
             up_to_date=args.up_to_date,
@@ -89,6 +93,14 @@ async def _protect(name: str, settings: Settings, args: argparse.Namespace) -> i
                 f"if it is, add --app-id {proposal.seen.app_id}"
             )
         return await _carry_out(github, proposal, args)
+
+
+async def _own_login(github: GitHub, settings: Settings) -> str:
+    """The App itself can say its name where GitHub hides it from the operator."""
+    site = github.site
+    return await App(
+        site.session, settings.app_id, settings.private_key, site.api_url, site.graphql_url, site.clock
+    ).login()
 
 
 async def _carry_out(github: GitHub, proposal: Proposal, args: argparse.Namespace) -> int:

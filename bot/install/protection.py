@@ -47,13 +47,14 @@ async def propose(
     name: str,
     *,
     app_id: int | None,
+    login: str | None,
     plans: str | None,
     branches: Sequence[str],
     up_to_date: bool | None,
 ) -> Proposal:
-    """Reads only. With `up_to_date` None, the policy's freshness decides."""
+    """Reads only. `login` is the App's, if known. With `up_to_date` None, the policy decides."""
     repository = await _administered(github, name)
-    seen = await _sighting(github, repository, app_id)
+    seen = await _sighting(github, repository, app_id, login)
     owner = repository.where["owner"]
     found, home = await read_plans(github, owner, plans), plans_home(owner, plans)
     if found is None:
@@ -123,13 +124,15 @@ async def _existing(github: GitHub, repository: Repository) -> ruleset.Ruleset |
     return found
 
 
-async def _sighting(github: GitHub, repository: Repository, app_id: int | None) -> Sighting:
+async def _sighting(github: GitHub, repository: Repository, app_id: int | None, ours: str | None) -> Sighting:
     """Requiring a status that never comes would block every merge."""
     owners: dict[str, int | None] = {}
     unconfirmed = None
     async for number, login in _recent_verdicts(github, repository):
+        if ours not in (None, login):
+            continue
         if login not in owners:
-            owners[login] = await _app_behind(github, login)
+            owners[login] = app_id if ours else await _app_behind(github, login)
         owner = owners[login]
         if owner is not None and app_id in (None, owner):
             return Sighting(owner, login, number, confirmed=True)

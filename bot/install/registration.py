@@ -70,6 +70,12 @@ class Answers(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.plans and not _is_setting("HEADBOUND_PLANS", self.plans):
             found["plans"] = "Write owner/repository, or owner/repository:folder."
+        elif (
+            self.plans
+            and "account" not in found
+            and not self.plans.lower().startswith(f"{self.account.lower()}/")
+        ):
+            found["plans"] = f"The plans must be in a repository of {self.account}."
         if self.dispatch and not WORKFLOW.fullmatch(self.workflow):
             found["workflow"] = "Enter the workflow's file name, such as seam.yml."
         return found

@@ -160,6 +160,18 @@ async def test_a_hidden_app_needs_its_id(acme, headbound, protect, sandbox):
     assert (done.code, "does not show whether gate[bot] is App" in done.out) == (0, True)
 
 
+async def test_the_apps_own_key_tells_hidden_apps_apart(acme, headbound, sandbox, shell):
+    shell.setenv("GITHUB_APP_ID", str(acme.app.id))
+    shell.setenv("GITHUB_PRIVATE_KEY", acme.world.private_key(acme.app))
+    shell.setenv("GITHUB_WEBHOOK_SECRET", "hush")
+    sandbox.faults.inject(404, "GET .*/apps/", times=9)
+    another_apps_verdict(acme)
+    assert (await headbound("protect", "acme/api", "--yes")).code == 1
+    verdict(acme)
+    done = (await headbound("protect", "acme/api", "--yes", "--json")).json()
+    assert (done["outcome"], done["seen"]["login"], done["warnings"]) == ("applied", "gate[bot]", [])
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

@@ -171,6 +171,7 @@ async def test_a_mistake_is_shown_beside_its_field_as_text(operator):
         ({"address": "https://example.com:99999"}, {"address"}),
         ({"relay": "javascript:alert(1)"}, {"relay"}),
         ({"plans": "acme/plans\nHEADBOUND_TRAIN=true"}, {"plans"}),
+        ({"plans": "other/plans"}, {"plans"}),
         ({"dispatch": "on", "workflow": ""}, {"workflow"}),
     ],
 )
