@@ -79,9 +79,7 @@ events:
 
   - say:
       title: Green is not enough
-      text: >
-        The other two agents finish. Their CI is green, they are approved, and a receipt says that the
-        client and the API passed the checkout flow together. Production does not have the field yet.
+      text: Meanwhile the other two agents work side by side.
   - commit:
       repo: jobs
       branch: migrate
@@ -100,8 +98,14 @@ events:
       trailers: {Change: invoice-currency@$plan.short}
   - open: {repo: jobs, branch: migrate, as: jobs, by: jobs-agent}
   - open: {repo: web, branch: migrate, as: web, by: web-agent}
-  - check: {at: j1, name: unit, took: 2m}
-  - check: {at: w1, name: unit, took: 3m}
+  - check: {at: w1, name: unit, result: in_progress}
+  - check: {at: j1, name: unit, took: 2m, result: failure}
+  - commit: {repo: jobs, branch: migrate, as: j2, by: jobs-agent, message: Fix the export's header, write: {export/header.py: "COLUMNS = ['money']\n"}}
+  - check: {at: j2, name: unit, took: 2m}
+  - check: {at: w1, name: unit, finish: true}
+  - say: >
+      Their CI is green, a person approves both, and a receipt says that the client and the API passed the
+      checkout flow together. But production does not have the new field yet, so both are held back.
   - review: {pr: jobs, by: reviewer}
   - review: {pr: web, by: reviewer}
   - clock: 6m
@@ -136,7 +140,9 @@ events:
 
   - say:
       title: Cleanup waits for its evidence
-      text: The API agent removes the old field. Three days pass, which proves nothing about who still uses it.
+      text: >
+        The train has gone as far as there were pull requests. Now the API agent removes the old field.
+        Three days pass, which proves nothing about who still uses it.
   - commit:
       repo: api
       branch: contract
@@ -151,7 +157,8 @@ events:
   - clock: 3d
   - expect: {pr: cleanup, verdict: out_of_sequence, mentions: [no-v1-traffic]}
   - say: Monitoring attests that no request has used it since those deployments.
-  - attest: {change: invoice-currency, proof: no-v1-traffic, contract_revision: rev-2, commits: {api-expand: a3, web-migrate: w1, jobs-migrate: j1}}
+  - attest: {change: invoice-currency, proof: no-v1-traffic, contract_revision: rev-2, commits: {api-expand: a3, web-migrate: w1, jobs-migrate: j2}}
   - expect: {pr: cleanup, verdict: merge_ready}
-  - merge: cleanup
+  - comment: {pr: cleanup, by: coordinator, text: /land}
+  - expect: {pr: cleanup, merged: true}
   - deploy: cleanup

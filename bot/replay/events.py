@@ -29,6 +29,7 @@ from bot.replay.fields import (
     NewLabel,
     Paths,
     Person,
+    Phrases,
     PullLabel,
     Replacement,
     Revision,
@@ -271,8 +272,8 @@ class Expect(Event, frozen=True, kw_only=True):
     at: CommitLabel = ""
     comment: CommentLabel = ""
     verdict: Annotated[str, Choice((*STATES, "none"))] = ""
-    mentions: Lines = ()
-    omits: Lines = ()
+    mentions: Phrases = ()
+    omits: Phrases = ()
     comments: MaybeCount = None
     writes: MaybeCount = None
     max_reads: MaybeCount = None

@@ -27,6 +27,7 @@ class Narrator:
         self._happened: list[Event] = []
         self._verdicts: dict[Pull, str] = {}
         self._chapters = 0
+        self._after_aside = False
 
     def __enter__(self) -> Self:
         self._rig.world.listeners.append(self._happened.append)
@@ -48,17 +49,17 @@ class Narrator:
 
     def chapter(self, title: str) -> None:
         self._chapters += 1
-        print("\n" + self._paint(f"== {self._chapters}. {title} ".ljust(self._width, "="), "bold"))
+        self._print(self._paint(f"== {self._chapters}. {title} ".ljust(self._width, "="), "bold"))
 
     def _introduce(self, event: events.Event) -> None:
         match event:
             case events.Say():
                 if event.title:
                     self.chapter(event.title)
-                print(f"\n{textwrap.fill(event.text, self._width)}\n", flush=True)
+                self._print(textwrap.fill(event.text, self._width))
             case events.Check():
                 sha = self._rig.sha(event.at)[:7]
-                self._aside(f"CI runs {' and '.join(event.name)} on {sha}: {event.result}")
+                self._aside(f"CI on {sha}, {' and '.join(event.name)}: {event.result.replace('_', ' ')}")
             case events.Attest():
                 commits = (f"{step} {self._rig.sha(label)[:7]}" for step, label in event.commits.items())
                 self._aside(f"CI attests {event.proof} for {' + '.join(commits)}")
@@ -91,18 +92,23 @@ class Narrator:
             return
         whole = self._whole_comments or not self._verdicts
         self._verdicts[pull] = verdict
-        title = f"{self._paint(_name(pull), 'bold')}  {self._paint(verdict, _STYLES[status.state])}: {reason}"
+        subject = f"{self._paint(_name(pull), 'bold')} at {status.sha[:7]}"
+        title = f"{subject}  {self._paint(verdict, _STYLES[status.state])}: {reason}"
         own = (comment.body for comment in pull.comments if comment.author is status.creator)
         self._box(title, plain_lines(next(own, ""), self._width - len(_MARGIN) - 2, whole=whole))
 
     def _box(self, title: str, lines: list[str]) -> None:
         edge = self._paint("|", "dim")
-        print(
-            f"\n  {title}", *(f"{_MARGIN}{edge} {line}".rstrip() for line in lines), "", sep="\n", flush=True
-        )
+        self._print(f"  {title}", *(f"{_MARGIN}{edge} {line}".rstrip() for line in lines))
 
     def _aside(self, words: str) -> None:
-        print(self._paint(f"  * {words}", "dim"), flush=True)
+        self._print(self._paint(f"  * {words}", "dim"), is_aside=True)
+
+    def _print(self, *lines: str, is_aside: bool = False) -> None:
+        """A blank line parts everything but one aside from the next."""
+        gap = [] if is_aside and self._after_aside else [""]
+        self._after_aside = is_aside
+        print(*gap, *lines, sep="\n", flush=True)
 
 
 def _name(pull: Pull) -> str:

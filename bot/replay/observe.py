@@ -39,8 +39,12 @@ class Observation(Struct, frozen=True):
         lines = [f"{expect.file}:{expect.line}: {complaint}" for complaint in self.unmet]
         lines.append(f"  status: {seen.state}, {seen.description}" if seen.state else "  no status")
         for comment in seen.comments:
-            lines += ["  comment:", *(f"    {line}".rstrip() for line in comment.splitlines())]
+            lines += ["  comment:", *(f"    {line}".rstrip() for line in _shown(comment))]
         return "\n".join(lines)
+
+
+def _shown(comment: str) -> list[str]:
+    return comment.replace("\u00a0", " ").splitlines()
 
 
 def bot_status(stage: Stage, repo: Repo, sha: str) -> Status | None:

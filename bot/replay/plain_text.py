@@ -10,9 +10,10 @@ _PARSER = MarkdownIt("commonmark").enable("table")
 
 
 def plain_lines(markdown: str, width: int, *, whole: bool = True) -> list[str]:
-    """Leaves out graphs and all from the first fold on. Without `whole`, ends after the first finding."""
+    """Leaves out graphs and all from the first fold on. Without `whole`, gives only the first finding."""
     lines: list[str] = []
-    for block in SyntaxTreeNode(_PARSER.parse(markdown)).children:
+    # The hidden marker, the heading and the line under it say what the status says.
+    for block in SyntaxTreeNode(_PARSER.parse(markdown)).children[0 if whole else 3 :]:
         is_fold = block.type == "html_block" and block.content.startswith(("<details", "<sub"))
         if is_fold or (not whole and lines and block.type in ("heading", "table")):
             break
@@ -28,8 +29,7 @@ def _block(node: SyntaxTreeNode, width: int) -> Iterator[str]:
         yield from (f"    {line}" for line in node.content.splitlines())
     elif node.type == "table":
         rows = [[_words(cell) for cell in row.children] for row in node.children[-1].children]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from ("".join(f"{cell:<10} " for cell in row).rstrip() for row in rows)
     elif node.type == "bullet_list":
         for item in node.children:
             lines = (line for child in item.children for line in _block(child, width - 2))

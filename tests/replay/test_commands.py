@@ -58,7 +58,7 @@ def test_every_unmet_expectation_is_shown_with_the_status_and_the_comment(tmp_pa
     assert [int(line) for line in re.findall(r"story.yml:(\d): expected", out)] == [4] * 6 + [6] * 2 + [7] * 3
     assert "expected the verdict none, saw checks_pending" in out
     assert "status: pending, checks_pending: " in out
-    assert "| Gate | State | Evidence |" in out
+    assert "headbound:verdict" in out
 
 
 @pytest.mark.parametrize(
@@ -91,10 +91,11 @@ def test_the_demo_tells_its_story_and_then_serves(tmp_path):
             out = ""
             while "Ctrl-C" not in out and (line := demo.stdout.readline()):
                 out += line
-            assert re.findall(r"headbound\[bot\] merges (\w+)#1", out)[0] == "api"
-            for words in ("api#1  scope_drift", "web#1  out_of_sequence", "web#1  stale_evidence"):
-                assert words in out
-            assert re.search(r"Time to useful result .*\d", out)
+            assert re.findall(r"headbound\[bot\] merges (\S+)", out) == ["api#1", "web#1", "jobs#1", "api#2"]
+            verdicts = re.findall(r"^  (\w+#\d) at \w+  (\w+): .*\n    \| \S", out, re.MULTILINE)
+            assert verdicts[0] == ("api#1", "scope_drift")
+            assert {("web#1", "out_of_sequence"), ("web#1", "stale_evidence")} < set(verdicts)
+            assert re.search(r"Time to merge_ready .*\d", out)
             assert "\x1b" not in out
 
             with urlopen(re.search(r"Board: (\S+)", out)[1] + "healthz") as reply:

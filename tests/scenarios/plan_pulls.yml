@@ -20,6 +20,8 @@ events:
   - review: {pr: coup, by: cora}
   - expect: {pr: coup, verdict: ordinary}
   - commit: {repo: plans, branch: coup, by: hugo, moves_approvals: true, rename: {changes/currency.yml: attic/currency.yml}}
+  - expect: {pr: coup, verdict: stale_evidence, mentions: [cora]}
+  - dismiss: {pr: coup, reviewer: cora}
   - expect: {pr: coup, verdict: review_pending}
 ---
 name: a coordinator's authorship does not cover what someone else pushes

@@ -57,11 +57,13 @@ events:
   - expect: {pr: web_pr, verdict: out_of_sequence}
 ---
 name: the seam pipeline is dispatched once for each verified combination
-extends: _seam.yml
+extends: _both.yml
 settings: {dispatch_workflow: seam.yml}
 events:
-  - commit: {repo: plans, write: {.github/workflows/seam.yml: "on: workflow_dispatch\n"}}
-  - clock: 1h
+  - commit: {repo: plans, as: plan2, write: {.github/workflows/seam.yml: "on: workflow_dispatch\n"}, replace: {changes/currency.yml: ["[consumer-contract]", "[{name: flow, with: [api-compatible]}]"]}}
+  - commit: {repo: web, branch: work, as: w2, by: web-agent, trailers: {Change: currency@$plan2}}
+  - expect: {pr: web_pr, dispatches: 0}
+  - check: {at: w2, name: bundle}
   - expect: {pr: web_pr, dispatches: 1}
   - commit: {repo: api, branch: work, as: a2, by: api-agent}
   - restart: keep

@@ -1,8 +1,11 @@
-name: a renamed repository keeps its one comment, and needs the plan to follow
+name: a renamed repository answers to the plan's name for it until another takes that name
 extends: _ready.yml
 events:
   - repository: {repo: api, rename: billing}
-  - expect: {pr: api_pr, verdict: invalid_plan, comments: 1}
+  - expect: {pr: api_pr, verdict: merge_ready, comments: 1}
+  - commit: {repo: other, write: {README.md: other}}
+  - repository: {repo: other, rename: api}
+  - expect: {pr: api_pr, verdict: invalid_plan}
   - commit: {repo: plans, replace: {changes/currency.yml: ["- name: api\n", "- name: billing\n"]}}
   - commit: {repo: plans, as: plan2, replace: {changes/currency.yml: ["name: api-compatible", "name: api-compatible\n    repo: billing"]}}
   - commit: {repo: billing, branch: work, by: api-agent, trailers: {Change: currency@$plan2}}

@@ -84,6 +84,7 @@ events:
 ---
 name: the decision log reaches the pull requests that touch its artifact
 extends: _ready.yml
+public: [api, plans]  # so that no brief, which has the whole log, is folded in
 events:
   - commit:
       repo: plans
