@@ -69,6 +69,7 @@ class Api:
         return exchange
 
     async def _run(self, request: web.Request, exchange: Exchange) -> None:
+        self.world.catch_up()
         matched = rest.find_route(exchange.method, exchange.path)
         is_graphql = exchange.is_graphql and exchange.method == "POST"
         exchange.route = matched[0].template if matched else "/graphql" if is_graphql else ""

@@ -7,10 +7,10 @@ import jwt
 from bot.sandbox.caller import Caller
 from bot.sandbox.errors import Refusal
 from bot.sandbox.world import World
-from bot.sandbox.world.accounts import signing_key
+from bot.sandbox.world.apps import signing_key
 
 MAX_JWT_SECONDS = 600
-_UNDECODABLE = "A JSON web token could not be decoded"
+UNDECODABLE = "A JSON web token could not be decoded"
 
 
 def authenticate(world: World, header: str | None) -> Caller:
@@ -44,11 +44,11 @@ def _app(world: World, token: str) -> Caller:
         issuer = str(claims.get("iss"))
         app = next((app for app in world.apps.values() if issuer in (str(app.id), app.client_id)), None)
         if app is None:
-            raise Refusal(401, _UNDECODABLE)
+            raise Refusal(401, UNDECODABLE)
         # The signature alone: the times are judged by the sandbox's clock, not the machine's.
         jwt.PyJWS().decode(token, signing_key(app.slug).public_key(), algorithms=["RS256"])
     except jwt.PyJWTError as error:
-        raise Refusal(401, _UNDECODABLE) from error
+        raise Refusal(401, UNDECODABLE) from error
     issued, expires, now = claims.get("iat"), claims.get("exp"), world.clock()
     if not isinstance(issued, int) or issued > now:
         raise Refusal(401, "'Issued at' claim ('iat') must be an Integer representing a time in the past")

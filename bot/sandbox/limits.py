@@ -74,6 +74,7 @@ class Limits:
     statuses_are_content: bool = False  # GitHub does not say whether they are
 
     tree_entries: int = 100_000
+    tree_bytes: int = 7 * 1024 * 1024
     compare_files: int = 300
     compare_commits: int = 250
     pull_files: int = 3000

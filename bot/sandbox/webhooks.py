@@ -62,6 +62,7 @@ class Delivery:
             "User-Agent": "GitHub-Hookshot/sandbox",
             "X-GitHub-Event": self.event,
             "X-GitHub-Delivery": self.guid,
+            "X-GitHub-Hook-ID": str(self.app.id + 1),
             "X-GitHub-Hook-Installation-Target-Type": "integration",
             "X-GitHub-Hook-Installation-Target-ID": str(self.app.id),
         }

@@ -1,5 +1,6 @@
 """The REST API. Importing a module registers its routes."""
 
+from bot.sandbox.auth import UNDECODABLE
 from bot.sandbox.errors import Refusal, not_found
 from bot.sandbox.rest import apps, code, evidence, people, protection, pulls
 from bot.sandbox.rest.call import Call, Route, find_route
@@ -10,11 +11,11 @@ __all__ = ["Call", "apps", "code", "evidence", "find_route", "people", "protecti
 def serve(route: Route, call: Call) -> object:
     """Check who is asking, then answer."""
     caller = call.caller
-    if route.identity == "jwt":
-        call.app  # noqa: B018  (raises unless the caller is an App)
-    elif route.identity == "token" and caller.kind == "app":
+    if route.identity == "jwt" and caller.kind != "app":
+        raise Refusal(401, UNDECODABLE)
+    if route.identity == "token" and caller.kind == "app":
         raise Refusal(401, "Bad credentials")
-    elif "repo" in call.params:
+    if route.identity == "token" and "repo" in call.params:
         _require_permission(route, call)
     call.exchange.status = route.status
     return route.handler(call)

@@ -44,9 +44,8 @@ class Call:
 
     @property
     def app(self) -> App:
-        if self.caller.kind != "app" or self.caller.app is None:
-            raise Refusal(401, "A JSON web token could not be decoded")
-        return self.caller.app
+        """The App whose JWT this is."""
+        return found(self.caller.app)
 
     @property
     def repo(self) -> Repo:

@@ -16,6 +16,7 @@ from bot.sandbox.model import Json
 from bot.sandbox.rest.call import Call, found, route
 from bot.sandbox.shapes import accounts, commits
 
+_TREE_ENTRY_BYTES = 28  # beside its name, as git stores it; GitHub does not say how it counts
 _PERIOD_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 90, "year": 365}
 
 
@@ -106,8 +107,12 @@ def get_tree(call: Call) -> Json:
     tree = named.peel(pygit2.Tree)
     # Any value of `recursive` turns it on, even 0.
     walk = git.walk_tree(tree) if "recursive" in call.query else ((str(each.name), each) for each in tree)
-    entries = []
-    for name, entry in itertools.islice(walk, call.limits.tree_entries):
+    entries: list[Json] = []
+    size, truncated = 0, False
+    for name, entry in walk:
+        size += len(name) + _TREE_ENTRY_BYTES
+        if truncated := len(entries) >= call.limits.tree_entries or size > call.limits.tree_bytes:
+            break
         shape: Json = {
             "path": name,
             "mode": f"{entry.filemode:06o}",
@@ -119,7 +124,6 @@ def get_tree(call: Call) -> Json:
         if entry.filemode != FileMode.COMMIT:
             shape["url"] = f"{url}/git/{entry.type_str}s/{entry.id}"
         entries.append(shape)
-    truncated = next(walk, None) is not None
     return {
         "sha": str(named.id),
         "url": f"{url}/git/trees/{named.id}",

@@ -10,6 +10,7 @@ from bot.sandbox.world import World
 
 MAX_PUSH_COMMITS = 2048
 MAX_STATUS_BRANCHES = 10
+_PUSH_LISTS = {"renamed": "added", "changed": "modified"}
 _PASSED_ON = ("changes", "before", "after", "reason")
 
 
@@ -104,9 +105,7 @@ def _push(world: World, repo: Repo, push: Activity) -> Json:
         for change in commits.changes(repo, commit):
             if change.previous_path:
                 paths["removed"].append(change.previous_path)
-            paths.get("added" if change.previous_path else change.status, paths["modified"]).append(
-                change.path
-            )
+            paths[_PUSH_LISTS.get(change.status, change.status)].append(change.path)
         return commits.simple_commit(commit) | paths | {"distinct": True, "url": f"{page}/commit/{commit.id}"}
 
     head = None if push.after == ZERO else git.resolve(push.after)

@@ -18,7 +18,7 @@ from bot.sandbox.model import (
     Status,
     WorkflowRun,
 )
-from bot.sandbox.world.accounts import ACTIONS
+from bot.sandbox.world.apps import ACTIONS
 from bot.sandbox.world.conversation import Conversation
 from bot.sandbox.world.state import Who, require_writable
 
@@ -116,7 +116,7 @@ class Evidence(Conversation):
         for run in list(self.by_id.values()):
             if (
                 isinstance(run, CheckRun)
-                and not run.conclusion
+                and not (run.conclusion or run.suite.repo.archived)
                 and self.now() - run.started_at >= STALE_AFTER
             ):
                 self.finish(run, "stale")

@@ -148,7 +148,7 @@ class Merging(Evidence):
     def advance_queues(self, repo: Repo) -> None:
         """Merge the groups that passed, and drop those that failed or timed out."""
         for branch, queue in repo.queues.items():
-            while queue and (settings := _queue_settings(repo, branch)):
+            while queue and not repo.archived and (settings := _queue_settings(repo, branch)):
                 required = rules.active_rules(repo, branch)
                 unmet = [rules.unmet_checks(repo, entry.head_sha, required) for entry in queue]
                 candidates = unmet if settings["grouping_strategy"] == "HEADGREEN" else unmet[:1]

@@ -5,11 +5,11 @@ import re
 from bot.sandbox.errors import Refusal
 from bot.sandbox.git import HEADS, Git
 from bot.sandbox.model import Account, Installation, Repo
-from bot.sandbox.world.accounts import Accounts
+from bot.sandbox.world.apps import Apps
 from bot.sandbox.world.state import Who
 
 
-class Repositories(Accounts):
+class Repositories(Apps):
     def create_repo(
         self,
         full_name: str,
