@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from bot.clock import Clock
 from bot.store import notes
+from bot.store.bulk import upsert_many
 from bot.store.database import Database, dialect_insert, lock, notify
 from bot.store.records import Put, write_puts
 from bot.store.tables import INBOX_LOCK, inbox, signals
@@ -166,7 +167,7 @@ def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float
             }
             for (installation, topic, note, sender), labels in sorted(signalled.items())
         ]
-        connection.execute(_signal_statement(connection.dialect.name), rows)
+        upsert_many(connection, _signal_statement(connection.dialect.name), rows)
     notify(connection, INBOX_CHANGED)
 
 
@@ -189,7 +190,7 @@ def write_wakes(connection: sa.Connection, wakes: Iterable[tuple[Wake, str]], no
             }
         )
     if rows:
-        connection.execute(_wake_statement(connection.dialect.name), rows)
+        upsert_many(connection, _wake_statement(connection.dialect.name), rows)
 
 
 def least(column: sa.ColumnElement[Any], other: Any) -> sa.ColumnElement[Any]:

@@ -8,6 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from bot.clock import Clock
+from bot.store.bulk import upsert_many
 from bot.store.database import Database, dialect_insert, lock
 from bot.store.tables import INBOX_LOCK, inbox, records, watches
 
@@ -115,7 +116,7 @@ def write_puts(connection: sa.Connection, puts: Iterable[Put], now: float) -> No
         msgspec.structs.asdict(put) | {"value": msgspec.json.encode(put.value).decode(), "written_at": now}
         for _, put in sorted(latest.items())  # Writers that lock in one order cannot deadlock.
     ]
-    connection.execute(_put_statement(connection.dialect.name), rows)
+    upsert_many(connection, _put_statement(connection.dialect.name), rows)
 
 
 @cache
