@@ -1,5 +1,7 @@
 """The sandbox as a running server on loopback."""
 
+import os
+import shutil
 import tempfile
 import time
 from contextlib import AsyncExitStack
@@ -20,6 +22,7 @@ from bot.sandbox.webhooks import Webhooks
 from bot.sandbox.world import World
 
 HOST = "127.0.0.1"
+MEMORY_DISK = "/dev/shm"
 MAX_REQUEST = 100 * 1024 * 1024
 
 
@@ -39,7 +42,7 @@ class Sandbox:
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            root = self._root or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sandbox-")))
+            root = self._root or Path(stack.enter_context(_temporary_folder()))
             self.world = World(self.clock, root)
             self.webhooks = Webhooks(self.world, await stack.enter_async_context(aiohttp.ClientSession()))
             self.browser = Browser(self.world)
@@ -81,3 +84,9 @@ class Sandbox:
         except Exception as error:
             self._crashes.append(error)
             raise
+
+
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """In memory where there is room: on a disk, git's many small files take most of a short run."""
+    has_room = os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > 2**30
+    return tempfile.TemporaryDirectory(prefix="sandbox-", dir=MEMORY_DISK if has_room else None)
