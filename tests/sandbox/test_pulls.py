@@ -150,13 +150,22 @@ async def test_a_check_and_a_status_of_one_name_must_both_pass(hub, check, statu
 
 
 async def test_rulesets_are_managed_by_administrators_who_may_bypass_them(hub):
+    reviews = {
+        "required_approving_review_count": 1,
+        "dismiss_stale_reviews_on_push": False,
+        "require_code_owner_review": False,
+        "require_last_push_approval": False,
+        "required_review_thread_resolution": False,
+    }
     ruleset = {
         "name": "Reviews",
         "enforcement": "evaluate",
         "conditions": {"ref_name": {"include": ["refs/heads/*"], "exclude": ["refs/heads/work"]}},
         "bypass_actors": [{"actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always"}],
-        "rules": [{"type": "pull_request", "parameters": {"required_approving_review_count": 1}}],
+        "rules": [{"type": "pull_request", "parameters": reviews}],
     }
+    partial = {"rules": [{"type": "pull_request", "parameters": {"required_approving_review_count": 1}}]}
+    assert await hub.status_of("POST", "~/rulesets", ruleset | partial, token=hub.admin) == 422
     assert await hub.status_of("POST", "~/rulesets", ruleset, token=hub.world.user_token("rita")) == 404
     path = f"~/rulesets/{(await hub.call('POST', '~/rulesets', ruleset, token=hub.admin)).body['id']}"
     assert await hub.status_of("POST", "~/rulesets", ruleset, token=hub.admin) == 422

@@ -32,6 +32,14 @@ class _RequiredChecks(msgspec.Struct):
     strict_required_status_checks_policy: bool
 
 
+class _RequiredReviews(msgspec.Struct):
+    required_approving_review_count: int
+    dismiss_stale_reviews_on_push: bool
+    require_code_owner_review: bool
+    require_last_push_approval: bool
+    required_review_thread_resolution: bool
+
+
 def _summary(call: Call, ruleset: Json) -> Json:
     page = f"{accounts.repo_page(call.world, call.repo)}/rules/{ruleset['id']}"
     return {key: ruleset[key] for key in ("id", "name", "target", "enforcement")} | {
@@ -64,9 +72,9 @@ def _submitted(call: Call, current: Json | None) -> Json:
         if not all(needed in each for each in given[key] or ()):
             raise Refusal(422, f'Invalid request.\n\nInvalid property /{key}: "{needed}" wasn\'t supplied.')
     try:
-        msgspec.convert(
-            rules.parameters(given["rules"] or [], "required_status_checks"), list[_RequiredChecks]
-        )
+        for rule, shape in (("required_status_checks", _RequiredChecks), ("pull_request", _RequiredReviews)):
+            for parameters in rules.parameters(given["rules"] or [], rule):
+                msgspec.convert(parameters, shape)
     except msgspec.ValidationError as error:
         raise Refusal(422, f"Invalid request.\n\nInvalid property /rules: {error}.") from error
     return {key: value for key, value in given.items() if value is not None}
