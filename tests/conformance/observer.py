@@ -27,7 +27,7 @@ class Observer:
         for exchange in self.exchanges:
             if exchange.headers.get("user-agent", "").lower().startswith(OUR_AGENT):
                 found.update(request_faults(exchange))
-            if exchange.status and not exchange.fault:
+            if exchange.status and not exchange.fault and _is_described(exchange):
                 found.update(reply_faults(exchange))
         for delivery in self.deliveries:
             headers = delivery.request()[0] if delivery.app.webhook_secret else None
@@ -35,9 +35,15 @@ class Observer:
         return sorted(found)
 
 
+def _is_described(it):
+    return it.headers.get("x-github-api-version", openapi.VERSION) == openapi.VERSION
+
+
 def request_faults(it):
     if it.is_graphql:
         return graph.query_faults(it.body["query"], it.body.get("variables") or {})
+    if not _is_described(it):
+        return [f"{it.method} {it.route}: asks for another version of the API than {openapi.VERSION}"]
     by_app = it.identity.startswith(("installation:", "workflow:"))
     return openapi.request_faults(it.method, it.path, it.query, it.body, by_app=by_app)
 

@@ -9,10 +9,11 @@ from jsonschema_rs import Draft7Validator, Draft202012Validator
 
 from tests.conformance import published
 
+VERSION = "2022-11-28"  # the one that is described
 # GitHub can answer these on any route, though its description lists them only on some.
-GENERAL_STATUSES = {301, 304, 307, 401, 403, 404, 429, 500, 502, 503, 504}
-# GitHub's own addresses for bots, as in x[bot]@users.noreply.github.com, break the rules for email.
-FORMATS = {"email": lambda text: "@" in text}
+GENERAL_STATUSES = {301, 304, 307, 400, 401, 403, 404, 422, 429, 500, 502, 503, 504}
+# Git takes any text for an address, and GitHub's own for bots break the rules: x[bot]@users.noreply...
+FORMATS = {"email": lambda text: True}
 
 
 class Parts(msgspec.Struct):
@@ -73,7 +74,7 @@ def _causes(error):
 
 @cache
 def rest():
-    """With the two places corrected where the description contradicts itself."""
+    """With the three places corrected where GitHub contradicts its description."""
     description = Description(published.REST, Draft7Validator)
     schemas = description.parts.components["schemas"]
     # An installation's account is a user or an enterprise, as its examples show, and not both.
@@ -83,6 +84,9 @@ def rest():
     # The stated default of this URL is the empty string, which is no URL.
     schemas["deployment-status"] = status = msgspec.json.decode(schemas["deployment-status"])
     del status["properties"]["target_url"]["format"]
+    # GitHub marks an abandoned run stale, as its webhook and GraphQL schemas both allow.
+    schemas["check-run"] = run = msgspec.json.decode(schemas["check-run"])
+    run["properties"]["conclusion"]["enum"].append("stale")
     return description
 
 
