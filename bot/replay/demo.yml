@@ -100,6 +100,7 @@ events:
   - open: {repo: web, branch: migrate, as: web, by: web-agent}
   - check: {at: w1, name: unit, result: in_progress}
   - check: {at: j1, name: unit, took: 2m, result: failure}
+  - clock: 3m
   - commit: {repo: jobs, branch: migrate, as: j2, by: jobs-agent, message: Fix the export's header, write: {export/header.py: "COLUMNS = ['money']\n"}}
   - check: {at: j2, name: unit, took: 2m}
   - check: {at: w1, name: unit, finish: true}

@@ -8,7 +8,8 @@ import pytest
 from tests.replay.support import story
 
 PULLS = ("api_pr", "web_pr")
-SEEDS = int(os.environ.get("HEADBOUND_TEST_SEEDS", "4"))
+# More seeds make a longer search, at a few seconds each.
+SEEDS = int(os.environ.get("HEADBOUND_TEST_SEEDS", "5"))
 
 MEND = """
 - check: {at: PULL, name: [build, unit, bundle, provider-contract, consumer-contract]}
@@ -30,11 +31,13 @@ ON_A_PULL = [
     "comment: {pr: PULL, by: hugo, text: /wait @dana 4h a question}",
     "- comment: {pr: PULL, by: hugo, text: /wait @dana 4h a question}\n- comment: {pr: PULL, by: dana, text: /resume}",
     "comment: {pr: PULL, by: cora, text: /approve-scope $PULL}",
-    "commit: {repo: plans, as: plan, replace: {changes/currency.yml: [rev-, rev-NUMBER]}}",
+    "- commit: {repo: plans, as: plan, replace: {changes/currency.yml: [rev-, rev-NUMBER]}}\n"
+    "- commit: {repo: plans, as: plan, revert: plan}",
     *[MEND] * 5,
 ]
 ENDINGS = [
     [],
+    ["commit: {repo: plans, replace: {changes/currency.yml: ['[client]', '[client, e2e]']}}"],
     ["merge: api_pr"],
     ["merge: api_pr", "deploy: api0", "deploy: api_pr"],
     ["merge: api_pr", "deploy: api_pr", "deploy: api0"],
@@ -46,12 +49,12 @@ OPENING = """
 """
 
 
-def random_story(chance):
+def random_story(chance, ending):
     moves = []
     for number in range(6):
         repo, move = chance.choice(["api", "web"]), chance.choice(ON_A_PULL)
         moves.append(move.replace("PULL", f"{repo}_pr").replace("REPO", repo).replace("NUMBER", str(number)))
-    return moves + chance.choice(ENDINGS)
+    return moves + ending
 
 
 def outcome(rig):
@@ -96,7 +99,7 @@ async def disordered(moves, chance):
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_order_and_repetition_do_not_change_the_verdict(seed):
     chance = random.Random(seed)
-    moves = random_story(chance)
+    moves = random_story(chance, ENDINGS[seed % len(ENDINGS)])
     expected = await in_order(moves)
     assert all(state and comments == 1 for state, _, comments in expected.values())
     assert await disordered(moves, chance) == expected, "\n".join(moves)

@@ -100,3 +100,17 @@ events:
   - expect: {pr: web_pr, verdict: stale_plan, omits: *private}
   - repository: {repo: api, public: true}
   - expect: {pr: api_pr, omits: [merger, web-producer, rev-8]}
+---
+name: a bad or missing pin in a public repository gets no names from a private plan
+extends: _world.yml
+public: [api]
+events:
+  - commit: {repo: api, branch: fix, by: hugo, write: {openapi/x: x}}
+  - open: {repo: api, branch: fix, as: fix, by: hugo}
+  - expect: {pr: fix, verdict: unplanned, omits: [currency, api-compatible, leads]}
+  - commit: {repo: api, branch: fix, by: hugo, trailers: {Change: curency@$plan1}}
+  - expect: {pr: fix, verdict: invalid_plan, omits: [currency]}
+  - commit: {repo: api, branch: fix, by: hugo, trailers: {Change: currency@$plan1, Step: zz}}
+  - expect: {pr: fix, verdict: invalid_plan, omits: [api-compatible]}
+  - commit: {repo: api, branch: fix, by: hugo, trailers: {Change: none}}
+  - expect: {pr: fix, verdict: ordinary, omits: [currency]}

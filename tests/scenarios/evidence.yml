@@ -125,3 +125,11 @@ events:
   - expect: {pr: api_pr, verdict: waiting}
   - edit: {pr: api_pr, draft: false}
   - expect: {pr: api_pr, verdict: stale_base, comments: 1}
+---
+name: an older run that ends later does not outvote a newer failure
+extends: _ready.yml
+events:
+  - check: {at: a1, name: [unit, slow], result: in_progress}
+  - check: {at: a1, name: unit, result: failure}
+  - check: {at: a1, name: [unit, slow], finish: true}
+  - expect: {pr: api_pr, verdict: checks_failed}

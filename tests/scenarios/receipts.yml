@@ -108,3 +108,20 @@ events:
   - expect: {pr: web_pr, verdict: outcome_unverified, mentions: [staging-invoice-flow]}
   - attest: {change: invoice-currency-v2, proof: staging-invoice-flow, contract_revision: 3e81d07, commits: {billing-api-compatible: a1, billing-web-producer: w1}}
   - expect: {pr: web_pr, verdict: merge_ready}
+---
+name: the sweep finds a receipt, a re-run and a command that no webhook told
+extends: _seam.yml
+events:
+  - merge: api_pr
+  - attest: &r {change: currency, proof: flow, contract_revision: rev-7, commits: {api-compatible: a1, web-producer: w2}}
+  - expect: {pr: web_pr, verdict: merge_ready}
+  - webhooks: drop
+  - attest: {<<: *r, result: failure}
+  - clock: 1h
+  - expect: {pr: web_pr, verdict: outcome_failed}
+  - check: {at: w2, name: bundle, result: failure, rerun: true}
+  - clock: 1h
+  - expect: {pr: web_pr, verdict: checks_failed}
+  - comment: {pr: web_pr, by: hugo, text: /wait @dana 9h why}
+  - clock: 1h
+  - expect: {pr: web_pr, verdict: waiting}

@@ -178,3 +178,25 @@ events:
   - expect: {pr: cleanup, verdict: merge_ready}
   - deploy: api0
   - expect: {pr: cleanup, verdict: out_of_sequence}
+---
+name: a deployed revert holds the dependants until its own revert is deployed
+extends: _green.yml
+events:
+  - commit: {repo: api, as: undo, by: hugo, revert: api1}
+  - deploy: undo
+  - commit: {repo: api, as: redo, by: hugo, revert: undo}
+  - expect: {pr: web_pr, verdict: out_of_sequence}
+  - deploy: redo
+  - expect: {pr: web_pr, verdict: merge_ready}
+---
+name: a revert two steps back still holds a step
+extends: _green.yml
+events:
+  - commit: {repo: plans, as: plan2, replace: {changes/currency.yml: ["[consumer-contract]", "[consumer-contract]\n  - {name: api-strict}"]}}
+  - merge: web_pr
+  - commit: {repo: api, as: undo, by: hugo, revert: api1}
+  - commit: {repo: api, branch: s, as: s1, by: api-agent, write: {openapi/q: x}, trailers: {Change: currency@$plan2, Step: api-strict}}
+  - open: {repo: api, branch: s, as: s, by: api-agent}
+  - check: {at: s1, name: [build, unit]}
+  - review: {pr: s, by: rita}
+  - expect: {pr: s, verdict: out_of_sequence}

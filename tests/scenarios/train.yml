@@ -42,3 +42,16 @@ events:
   - check: {at: group, name: [build, unit, provider-contract]}
   - expect: {pr: api_pr, merged: true}
   - expect: {pr: web_pr, merged: true}
+---
+name: a lost database does not start an old train on new heads
+extends: _both.yml
+settings: {train: true}
+events:
+  - deploy: api0
+  - comment: {pr: web_pr, by: cora, text: /land}
+  - commit: {repo: web, branch: work, as: w2, by: web-agent}
+  - check: {at: w2, name: [bundle, consumer-contract]}
+  - review: {pr: web_pr, by: rita}
+  - restart: wipe
+  - deploy: api_pr
+  - expect: {pr: web_pr, verdict: merge_ready, merged: false}
