@@ -125,7 +125,7 @@ class Server:
         return engine
 
     async def _listen(self, stack: AsyncExitStack) -> str:
-        app = build_app(self.settings, self.store, self._route, self._clock)
+        app = build_app(self.settings, self.app, self.store, self._route, self._clock)
         # No access log: it would hold sign-in codes, and cost as much as the intake itself.
         runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=REQUEST_DRAIN)
         await runner.setup()

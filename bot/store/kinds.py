@@ -21,11 +21,13 @@ COMMANDS = "commands"
 STATUS = "status"
 VERDICT = "verdict"
 DISPATCH = "dispatch"
+SESSION = "session"
 
 
 class RepositoryRecord(Struct, frozen=True):
     owner: str
     name: str
+    private: bool = False
 
 
 class GroupRecord(Struct, frozen=True):
