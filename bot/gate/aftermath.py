@@ -6,12 +6,12 @@ from bot.gate.office import Office
 from bot.gate.records import PlansRecord, PullRecord, VerdictRecord
 from bot.gate.statuses import rival_statuses
 from bot.judge.progress import verified_state
+from bot.judge.sequence import related_steps
 from bot.judge.verdict import Verdict
 from bot.ledger.recording import rows_for
 from bot.plan.pin import Pin
 from bot.read import topics
 from bot.read.judging import Judged
-from bot.read.lag import Moved, Reached
 from bot.read.session import Session, digest
 from bot.render.explain import explain
 from bot.store import kinds
@@ -19,6 +19,7 @@ from bot.store.inbox import Wake
 from bot.store.records import Put
 
 _ABOUT_COMMITS = frozenset({"invalid_plan", "unplanned", "isolation_failed", "scope_drift"})
+NARROW_CHANGE = 12  # steps; up to here every comment's picture of the sequence follows every pull request
 _OWN_QUERIES = frozenset({"pull", "reviews", "checks", "suites", "runs", "ahead_of_default"})
 
 
@@ -46,6 +47,7 @@ class Aftermath:
             return set()
         repo, verdict = self.repo.id, self.judged.shown
         watched = self.session.topics - {topics.pull(repo, self.reading.pull.number)}
+        watched = self._narrowed(watched)
         if self._follows_target:
             watched.add(topics.branch(repo, self.reading.pull.target))
         if verdict:
@@ -55,6 +57,22 @@ class Aftermath:
         if (pin := self.reading.snapshot.pin) and isinstance(pin, Pin) and self.office.settings.train:
             watched.add(topics.train(pin.change))
         return watched
+
+    def _narrowed(self, watched: set[str]) -> set[str]:
+        """In a wide change, were each pull request to wake all the others, the cost would grow as the square."""
+        verdict, snapshot = self.judged.own, self.reading.snapshot
+        if verdict is None or snapshot is None or self.judged.sharing:
+            return watched
+        if verdict.kind == "unpinned":
+            return watched - {topics.change(change) for change in snapshot.changes}
+        manifest, step = verdict.manifest, verdict.step
+        if manifest is None or step is None or len(manifest.steps) <= NARROW_CHANGE:
+            return watched
+        related = related_steps(manifest, step, snapshot)
+        if related is None:
+            return watched
+        change = manifest.change_id
+        return watched - {topics.change(change)} | {topics.step(change, name) for name in (*related, None)}
 
     def _plan_subjects(self) -> tuple[str, ...]:
         verdict, pull = self.judged.own, self.reading.pull
@@ -69,6 +87,7 @@ class Aftermath:
         snapshot, claim, pull = reading.snapshot, reading.claim, reading.pull
         pin = claim.pin if claim else None
         subjects = self._plan_subjects()
+        version = reading.plans.version(subjects) if reading.plans else ""
         record = replace(
             before,
             open=snapshot is not None,
@@ -78,8 +97,11 @@ class Aftermath:
             green=bool(verdict and verdict.green),
             claim=digest([pin, pull.target, pull.outsider, reading.node["state"]]) if pin else "",
             change=pin.change if pin else None,
+            step=verdict.step.name if verdict and verdict.step else (pin and pin.step) or before.step,
             workspace=pin.workspace if pin else None,
-            standing=digest([pull.head, verdict.name, verified_state(verdict)]) if verdict and pin else "",
+            standing=digest([pull.head, verdict.name, verified_state(verdict), version])
+            if verdict and pin
+            else "",
             pulse=reading.pulse if settled else None,
             needs_evidence=bool(verdict and (verdict.step or verdict.kind == "plan")),
             follows_tip=snapshot.diff.tip
@@ -88,7 +110,7 @@ class Aftermath:
             status=description,
             asked=tuple(self.session.asked.items()) if snapshot else (),
             plan_subjects=subjects,
-            plan_version=reading.plans.version(subjects) if reading.plans else "",
+            plan_version=version,
         )
         if record.needs_evidence:
             # A first guess for the next pull request that is opened here.
@@ -116,14 +138,16 @@ class Aftermath:
         changes = {before.change, record.change} - {None}
         if before.claim != record.claim:
             news.update(topics.change(change) for change in changes if change)
+            news.update(topics.step(each.change, each.step) for each in (before, record) if each.change)
             news.update(topics.workspace(name) for name in (before.workspace, record.workspace) if name)
-            if record.change and not record.open:
+            if record.change and self.reading.node["state"] == "MERGED":
                 news.add(topics.merges(record.change))
         if before.standing != record.standing:
             news.update(topics.verdicts(change) for change in changes if change)
         scope = topics.pull(self.repo.id, self.reading.pull.number)
         announced = any(
-            isinstance(each, Moved | Reached) and each.scope == scope for each in self.office.reports
+            each.head == record.head
+            for each in self.office.updates_of(self.repo.id, self.reading.pull.number)
         )
         if not announced and (before.head, before.open) != (record.head, record.open):
             news.update(

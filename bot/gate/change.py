@@ -1,10 +1,12 @@
 """The job for one change: keeps its record and ledger rows, and dispatches its seam pipeline."""
 
+import logging
+
 import msgspec
 
 from bot.engine import Again
 from bot.gate.office import Office
-from bot.gate.records import ChangeRecord, DispatchRecord, PlansRecord, VerdictRecord
+from bot.gate.records import ChangeRecord, DispatchRecord, PlansRecord, PullRecord, VerdictRecord
 from bot.gate.statuses import Lag
 from bot.github.errors import NotFound, RateLimited, Refused
 from bot.judge.progress import Progress, is_finished, progress_of
@@ -16,6 +18,8 @@ from bot.read.change import ChangeReader
 from bot.read.plans import Plans, manifest_revisions, read_plans
 from bot.read.session import digest
 from bot.store import kinds
+
+log = logging.getLogger(__name__)
 
 # A dispatch whose reply was lost is repeated only if no receipt has come by then.
 DISPATCH_IN_DOUBT = 1800
@@ -76,12 +80,13 @@ async def follow_change(office: Office) -> Again | None:
 async def _dispatch(
     office: Office, plans: Plans, manifest: Manifest, progress: Progress, due: list[Seam]
 ) -> Again | None:
-    verdicts = await office.all(kinds.VERDICT, VerdictRecord, tag=manifest.change_id)
-    verified: set[tuple[str | None, str | None]] = {
-        (each.explanation.step, each.explanation.commit)
-        for each in verdicts.values()
-        if each.state not in (None, "in_progress")
-    }
+    verified: set[tuple[str | None, str | None]] = set()
+    for key, each in (await office.all(kinds.VERDICT, VerdictRecord, tag=manifest.change_id)).items():
+        pull = (
+            await office.get(kinds.PULL, key, PullRecord) if each.state not in (None, "in_progress") else None
+        )
+        if pull and pull.plan_version == plans.version(pull.plan_subjects):
+            verified.add((each.explanation.step, each.explanation.commit))
     verified |= {(name, step.commit) for name, step in progress.items() if step.merged}
     again = None
     for seam in due:
@@ -98,11 +103,11 @@ async def _dispatch(
         if sent and not sent.confirmed and office.clock() < sent.at + DISPATCH_IN_DOUBT:
             again = Again(sent.at + DISPATCH_IN_DOUBT)
         elif not (sent and sent.confirmed) and await office.job.owned():
-            await _send(office, plans, manifest, seam, key)
+            again = await _send(office, plans, manifest, seam, key) or again
     return again
 
 
-async def _send(office: Office, plans: Plans, manifest: Manifest, seam: Seam, key: str) -> None:
+async def _send(office: Office, plans: Plans, manifest: Manifest, seam: Seam, key: str) -> Again | None:
     inputs = {
         "change": manifest.change_id,
         "proof": seam.proof,
@@ -117,7 +122,17 @@ async def _send(office: Office, plans: Plans, manifest: Manifest, seam: Seam, ke
             workflow=office.settings.dispatch_workflow,
             **plans.repo.at,
         )
-    except (RateLimited, NotFound, Refused):
+    except (RateLimited, NotFound, Refused) as error:
         await office.delete(kinds.DISPATCH, key)
-        raise
+        if isinstance(error, RateLimited):
+            raise
+        log.warning(
+            "GitHub refused to dispatch %s in %s (%s). It must be on the default branch and take the inputs %s, and the App needs `actions: write`",
+            office.settings.dispatch_workflow,
+            plans.repo.name,
+            error,
+            ", ".join(inputs),
+        )
+        return Again(office.clock() + office.settings.sweep_interval)
     await office.put(kinds.DISPATCH, key, DispatchRecord(office.clock(), confirmed=True))
+    return None

@@ -13,6 +13,7 @@ from bot.judge.commands import Help
 from bot.read.comments import Comment, reply_marker
 from bot.read.pull import Reading
 from bot.read.recorded import Answer, CommandLog
+from bot.read.repos import Repo
 from bot.read.session import digest
 from bot.render import replies
 from bot.store import kinds
@@ -23,6 +24,10 @@ log = logging.getLogger(__name__)
 IN_DOUBT = 20
 _COMMENTS = "/repos/{owner}/{repo}/issues/{number}/comments"
 _COMMENT = "/repos/{owner}/{repo}/issues/comments/{id}"
+
+
+async def edit_comment(office: Office, repo: Repo, comment: int, body: str) -> None:
+    await office.github.patch(_COMMENT, {"body": body}, id=comment, **repo.at)
 
 
 class Conversation:
@@ -72,11 +77,10 @@ class Conversation:
             for surplus in self._surplus:
                 with suppress(NotFound):
                     await github.delete(_COMMENT, id=surplus.id, **self.reading.repo.at)
-            if self.record.comment:
+            if comment := self.record.comment:
+                self.record = replace(self.record, comment_digest="")  # unknown, should the reply be lost
                 with suppress(NotFound):
-                    await github.patch(
-                        _COMMENT, {"body": body}, id=self.record.comment, **self.reading.repo.at
-                    )
+                    await edit_comment(self.office, self.reading.repo, comment, body)
                     self.record = replace(self.record, comment_digest=digest(body.strip()))
                     return
                 self.record = replace(self.record, comment=None, comment_url=None)

@@ -24,18 +24,19 @@ async def evaluate_group(office: Office) -> Again | None:
     job = office.job
     repo_id, sha = kinds.split_key(job.subject.key)
     group = await office.get(kinds.GROUP, job.subject.key, kinds.GroupRecord)
-    name = await office.get(kinds.REPOSITORY, str(repo_id), kinds.RepositoryRecord)
-    if group is None or name is None or "destroyed" in job.notes:
+    repo = await office.repository(repo_id)
+    if group is None or repo is None or "destroyed" in job.notes:
         return await _let_go(office)
-    repo = Repo(id=repo_id, owner=name.owner, name=name.name)
     context = office.context(office.memory.get(("queue", repo_id)) or ())
     try:
         found = await _judge(office, context, repo, sha, group.target)
     except InstallationGone:
         raise
-    except GitHubError as error:
+    except Exception as error:
         with suppress(GitHubError):
-            await statuses.give_up_for_now(office, repo, sha, str(error), None, green_only=not job.attempt)
+            await statuses.give_up_for_now(
+                office, repo, sha, statuses.reason_for(error), None, green_only=not job.attempt
+            )
         raise
     if found is None:
         announced = "checks_requested" in job.notes and job.attempt < statuses.LAG_RETRIES

@@ -11,12 +11,14 @@ from bot.gate.records import PullRecord
 from bot.github.app import App
 from bot.judge.commands import PinCommand
 from bot.judge.snapshot import Push
+from bot.plan.location import Location
+from bot.read import topics
 from bot.read.evidence import job_key
-from bot.read.lag import Reached, reports_in
+from bot.read.lag import Reached, Updated, reports_in
 from bot.read.memory import Memory
-from bot.read.plans import Location
 from bot.read.pull import Context
 from bot.read.recorded import CommandLog, Recorded
+from bot.read.repos import Repo
 from bot.read.session import Ask, Session
 from bot.settings import Settings
 from bot.store import kinds
@@ -58,14 +60,22 @@ class Office(Recorded):
 
     def context(self, expected: tuple[Ask, ...] = ()) -> Context:
         session = Session(self.github, self.memory, self.clock())
-        # After a failure the guesses are dropped, in case their weight was the cause.
-        if not self.job.attempt:
+        # After repeated failures the guesses are dropped, in case their weight is the cause.
+        if self.job.attempt < 4:
             runs = (report.run_node for report in self.reports if isinstance(report, Reached))
             session.expect(expected)
             session.expect(
                 Ask.of("steps", id=run) for run in runs if run and not self.memory.get(job_key(run))
             )
         return Context(session, self.services.location, self, self.settings.train)
+
+    def updates_of(self, repo: int, number: int) -> list[Updated]:
+        """What webhooks have said of a pull request since the last run, oldest first."""
+        scope = topics.pull(repo, number)
+        return sorted(
+            (each for each in self.reports if isinstance(each, Updated) and each.scope == scope),
+            key=lambda each: each.at,
+        )
 
     async def get(self, kind: str, key: str, shape: type[T]) -> T | None:
         return await self._records.get(self.installation, kind, key, shape)
@@ -119,10 +129,17 @@ class Office(Recorded):
         record = await self.get(kinds.PULL, kinds.key_in(repo, number), PullRecord)
         return record.head_seen_at if record and record.head == head else None
 
+    async def repository(self, repo: int) -> Repo | None:
+        """As last heard of."""
+        known = await self.get(kinds.REPOSITORY, str(repo), kinds.RepositoryRecord)
+        return Repo(id=repo, owner=known.owner, name=known.name, private=known.private) if known else None
+
     async def list_repositories(self) -> dict[int, kinds.RepositoryRecord]:
         """Those that the installation covers and that can still change. Their names are recorded."""
         found = {
-            each["id"]: kinds.RepositoryRecord(*each["full_name"].lower().split("/"))
+            each["id"]: kinds.RepositoryRecord(
+                each["owner"]["login"].lower(), each["name"].lower(), each["private"]
+            )
             async for each in self.github.pages("/installation/repositories", key="repositories")
             if not each["archived"]
         }

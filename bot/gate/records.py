@@ -21,9 +21,11 @@ class PullRecord(Struct, frozen=True, kw_only=True):
     head: str = ""
     head_seen_at: float = 0
     green: bool = False
+    doubt: str | None = None  # why a green is to be withdrawn, where GitHub would not take that either
     # What other pull requests' verdicts depend on.
     claim: str = ""
     change: str | None = None
+    step: str | None = None
     workspace: str | None = None
     standing: str = ""
 

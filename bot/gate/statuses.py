@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from bot.engine import Again
 from bot.gate.office import Office
 from bot.gate.records import StatusRecord
+from bot.github.errors import GitHubError
 from bot.judge.findings import STATES, StatusCapReached, Unreadable
 from bot.judge.runs import CONTEXT
 from bot.judge.snapshot import Pull
@@ -30,7 +31,13 @@ class Superseded(Exception):
 
 def undecided(repo: Repo, sha: str, reason: str, like: Verdict | None = None) -> Verdict:
     pull = Pull(owner=repo.owner, repo=repo.name, number=0, author="", head=sha, target="", default_branch="")
-    return Verdict(pull=like.pull if like else pull, commit=sha, findings=(Unreadable(reason),))
+    # The reason may name a private repository.
+    return Verdict(
+        pull=like.pull if like else pull,
+        commit=sha,
+        findings=(Unreadable(reason),),
+        discreet=not repo.private,
+    )
 
 
 class Lag:
@@ -129,11 +136,20 @@ async def publish(
     return description
 
 
+def reason_for(error: Exception) -> str:
+    return (
+        str(error) if isinstance(error, GitHubError) else "Headbound failed; its operator's log has the cause"
+    )
+
+
 async def give_up_for_now(
     office: Office, repo: Repo, sha: str, reason: str, url: str | None, *, green_only: bool
-) -> None:
+) -> Verdict | None:
     """After a failed read. A green cannot be vouched for, since something asked for it to be read again."""
     sent = await last_sent(office, repo, sha)
-    if sent.state == "error" or (green_only and sent.state != "success") if sent else green_only:
-        return
-    await publish(office, repo, undecided(repo, sha, reason), None, url)
+    was_green = sent is not None and sent.state == "success"
+    if (green_only and not was_green) or (sent and sent.description.startswith("undecided")):
+        return None
+    verdict = undecided(repo, sha, reason)
+    await publish(office, repo, verdict, None, url)
+    return verdict

@@ -208,7 +208,7 @@ class _Journey:
         snapshot, manifest = judged.reading.snapshot, judged.own and judged.own.manifest
         assert snapshot
         # `/land` may have been read late, so what was first seen is not proof of what existed then.
-        pushed_since = any(push.by and push.at > self.train.started_at + 1 for push in snapshot.pushes[-1:])
+        pushed_since = any(push.by and int(push.at) > self.train.started_at for push in snapshot.pushes[-1:])
         if snapshot.pull.head != car.head or pushed_since:
             raise _Stop(f"the head of {step} moved after /land, to {snapshot.pull.head[:7]}")
         coordinator = snapshot.groups.get(manifest.coordinator) if manifest else None

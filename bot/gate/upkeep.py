@@ -20,6 +20,7 @@ _HOPELESS = (400, 413)
 
 async def keep_up(office: Office) -> Again:
     services, now = office.services, office.clock()
+    await services.app.login()  # so that no verdict waits for it
     listed = {each["id"]: each["suspended_at"] async for each in services.app.jwt.pages("/app/installations")}
     swept = await services.store.records.list(None, kinds.SWEEP, SweepRecord)
     await office.commit(

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from bot.judge.commands import ApproveScope, Command, Land, PinCommand, Refusal, Resume, Wait, open_waits
 from bot.judge.snapshot import Pull, is_bot
 
+LAND_EXPIRES = 86400
+
 
 class Standing(Struct, frozen=True, kw_only=True):
     """What the commenter is to this pull request."""
@@ -17,6 +19,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     has_change: bool = False
     has_trailer: bool = False
     train_enabled: bool = False
+    now: float = 0
 
 
 def admit(
@@ -78,6 +81,8 @@ def _decide(command: Command, pull: Pull, standing: Standing) -> Command | Refus
             return Refusal(
                 "land", "Only a person who is the change's coordinator can start or stop the train."
             )
+        case Land(stop=False) if standing.now - command.at > LAND_EXPIRES:
+            return Refusal("land", "Headbound saw this over a day late. Say it again if it still holds.")
         case Land() if not standing.train_enabled:
             return Refusal("land", "The train is off. The operator turns it on with `HEADBOUND_TRAIN=true`.")
     return command

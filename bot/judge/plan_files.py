@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from bot.judge.snapshot import Plan
+from bot.judge.snapshot import Pinned, Plan
 from bot.plan.decisions import read_decision_log
 from bot.plan.document import Invalid
 from bot.plan.folder import classify
@@ -44,6 +44,16 @@ def parse(path: str, data: bytes, policy: Policy) -> Content | Invalid:
 
 def twin_problem(path: str) -> Problem:
     return Problem(path, 1, "this file exists as both `.yml` and `.yaml`, and only one can count; delete one")
+
+
+def pinned_at(commit: str, found: Mapping[str, Content | Invalid]) -> Pinned:
+    """`found` has those of a change's `manifest_files` that exist at the pinned commit."""
+    match list(found.values()):
+        case [Manifest() as manifest]:
+            return Pinned(commit=commit, manifest=manifest)
+        case [Invalid() as invalid]:
+            return Pinned(commit=commit, problems=invalid.problems)
+    return Pinned(commit=commit, problems=tuple(map(twin_problem, found)))
 
 
 def assemble(shell: Plan, parsed: Mapping[str, Content | Invalid], last_valid: Mapping[str, Content]) -> Plan:

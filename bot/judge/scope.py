@@ -7,6 +7,7 @@ from bot.judge.case import Case
 from bot.judge.commands import ApproveScope
 from bot.judge.snapshot import Plan, Pull, Snapshot
 from bot.judge.verdict import NameMatchesNothing, Outcome, ScopeApproved
+from bot.plan.model import Step
 from bot.plan.patterns import Patterns
 
 # These can forge evidence or reviews, so owning them is not enough.
@@ -22,6 +23,12 @@ def plan_files(plan: Plan, pull: Pull, paths: tuple[str, ...]) -> list[str]:
         for path in paths
         if path.startswith(plan.folder) and path.removeprefix(plan.folder).partition("/")[0] in _PLAN_ENTRIES
     ]
+
+
+def absent_names(step: Step, top_level: set[str], paths: tuple[str, ...]) -> tuple[str, ...]:
+    """Bare names in `owns` that are no top-level file or folder, before or after the change."""
+    present = top_level | {path.partition("/")[0] for path in paths}
+    return tuple(name for name in step.owns.bare_names if name not in present)
 
 
 def scope_approval(plan: Plan, snapshot: Snapshot, approvers: frozenset[str]) -> ApproveScope | None:

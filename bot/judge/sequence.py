@@ -4,6 +4,7 @@ from bot.judge import findings as f
 from bot.judge.case import Case
 from bot.judge.combination import newest_current
 from bot.judge.progress import live_since
+from bot.judge.snapshot import Snapshot
 from bot.judge.verdict import DeploymentNotVerified, MergeBypassed, Outcome, StepProgress
 from bot.plan.model import After, Manifest, Milestone, Step
 
@@ -20,6 +21,23 @@ def dependencies(manifest: Manifest, step: Step) -> list[After]:
         seen.update(further)
         found += further
     return found
+
+
+def related_steps(manifest: Manifest, step: Step, snapshot: Snapshot) -> set[str] | None:
+    """The steps whose open pull requests can bear on this one's verdict. None: any of them can."""
+    pushed_by_others = any(push.by != snapshot.pull.author for push in snapshot.pushes)
+    has_receipts = bool(snapshot.changes[manifest.change_id].receipts)
+    answers_for_all = step == manifest.last_step and bool(manifest.proof)
+    if (
+        manifest.wave
+        or manifest.mode == "single_owner"
+        or pushed_by_others
+        or has_receipts
+        or answers_for_all
+    ):
+        return None
+    seams = (name for need in (*(step.proof or ()), *manifest.proof) for name in need.with_steps)
+    return {step.name, *seams, *(after.step for after in dependencies(manifest, step))}
 
 
 def judge_sequence(case: Case, out: Outcome) -> None:

@@ -37,13 +37,15 @@ class ChangeReader:
     async def pulls(self, only: Iterable[str] | None = None, *, merged: bool = True) -> ChangeFacts:
         """The open pull requests and the merges, in all of the change's repositories or in `only` these."""
         session, names = self.session, list(self.manifest.repos if only is None else dict.fromkeys(only))
-        session.topics.add(topics.change(self.manifest.change_id))
+        session.topics.update(topic(self.manifest.change_id) for topic in (topics.change, topics.merges))
         found, revisions = await both(
             every(read_repo(session, self.plans.repo.owner, name) for name in names),
             manifest_revisions(session, self.plans, self.manifest.change_id),
         )
         self.repos |= {name: repo for name, repo in zip(names, found, strict=True) if repo}
-        session.topics.update(topics.repository(repo.id) if repo else topics.REPOSITORIES for repo in found)
+        session.topics.update(topics.repository(repo.id) for repo in found if repo)
+        if any(repo is None or repo.name != name for name, repo in zip(names, found, strict=True)):
+            session.topics.add(topics.REPOSITORIES)  # the name is free for another repository to take
         # Nothing can have pinned the change before its manifest existed.
         since = (
             min((revision.at for revision in revisions), default=session.now) - CLOCK_SLACK if merged else inf

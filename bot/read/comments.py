@@ -69,7 +69,7 @@ async def read_comments(session: Session, repo: Repo, pull: Node, floor: int = 0
             body=node["body"],
             url=node["url"],
             edited=node["lastEditedAt"] is not None,
-            ours=node["viewerDidAuthor"],
+            ours=session.is_app and node["viewerDidAuthor"],
         )
         for node in nodes
     ]

@@ -42,6 +42,10 @@ class Checks(Struct, frozen=True):
     suites: list[Node]
 
     @property
+    def shows_green(self) -> bool:
+        return self.posted is not None and self.posted.state == "success"
+
+    @property
     def posted(self) -> Posted | None:
         for each in self.contexts:
             if each["context"].lower() == CONTEXT:

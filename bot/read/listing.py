@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from bot.clock import from_iso
 from bot.read import topics
-from bot.read.lag import UPDATED
 from bot.read.repos import Repo
 from bot.read.session import Ask, Incomplete, Node, Session
 
@@ -89,9 +88,9 @@ async def _recent(session: Session, repo: Repo, ask: Ask) -> Node:
     if recent is None:
         raise Incomplete(f"the pull requests of {repo.name} cannot be listed")
     for node in recent["recent"]["nodes"]:
-        scope = topics.pull(repo.id, node["number"])
-        session.seen.items(scope, [(UPDATED, from_iso(node["updatedAt"]))])
-        session.seen.commit(scope, node["headRefOid"])
+        session.seen.pull(
+            topics.pull(repo.id, node["number"]), node["headRefOid"], from_iso(node["updatedAt"])
+        )
     return recent
 
 

@@ -6,7 +6,7 @@ from bot.judge.findings import ADMINISTRATORS
 from bot.judge.snapshot import GHOST, Group, is_bot
 from bot.read import topics
 from bot.read.repos import Repo
-from bot.read.session import Session, every
+from bot.read.session import Incomplete, Session, every
 
 
 async def permission(session: Session, repo: Repo, login: str) -> str | None:
@@ -41,10 +41,15 @@ async def read_group(
         return Group(
             frozenset(node["login"].lower() for node in await session.nodes("team", first, **team)), True
         )
-    if not organisation:
-        for repo in repos:
+    withheld = None
+    for repo in () if organisation else repos:
+        try:
             if await permission(session, repo, name):
                 return Group(frozenset({name}))
+        except Incomplete as error:  # a person's token is told only where that person may push
+            withheld = error
+    if withheld:
+        raise withheld
     return None
 
 

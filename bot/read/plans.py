@@ -2,34 +2,17 @@
 
 from msgspec import Struct
 
-from bot.judge.plan_files import POLICY_FILES, Content, assemble, manifest_files, parse, twin_problem
+from bot.judge.plan_files import POLICY_FILES, Content, assemble, manifest_files, parse, pinned_at
 from bot.judge.snapshot import Pinned, Plan
 from bot.plan.document import MAX_BYTES, Invalid
 from bot.plan.folder import classify
-from bot.plan.model import Manifest, Policy
+from bot.plan.location import Location
+from bot.plan.model import Policy
 from bot.plan.pin import Pin
 from bot.read import topics
 from bot.read.history import Revision, object_at, resolve, revisions
 from bot.read.repos import Repo, repo_from
 from bot.read.session import Ask, Incomplete, Session, digest, every
-
-
-class Location(Struct, frozen=True):
-    """Where plans are. With no owner, each owner has its own."""
-
-    owner: str | None = None
-    repo: str = "plans"
-    folder: str = ""
-
-    @classmethod
-    def parse(cls, text: str | None) -> "Location":
-        """From `owner/repo` or `owner/repo:folder`."""
-        if not text:
-            return cls()
-        name, _, folder = text.partition(":")
-        owner, _, repo = name.lower().partition("/")
-        parts = [part for part in folder.split("/") if part not in ("", ".")]
-        return cls(owner, repo, "".join(f"{part}/" for part in parts))
 
 
 class Plans(Struct, frozen=True):
@@ -149,14 +132,10 @@ async def read_pin(session: Session, plans: Plans, pin: Pin) -> Pinned:
         if commit == plan.commit
         else await every(object_at(session, repo, commit, plan.folder + path) for path in paths)
     )
-    found = [(path, oid) for path, oid in zip(paths, oids, strict=True) if oid]
-    if len(found) != 1:
-        return Pinned(commit=commit, problems=tuple(twin_problem(path) for path, _ in found))
-    content = await _parsed(session, repo, *found[0], plan.policy)
-    if isinstance(content, Invalid):
-        return Pinned(commit=commit, problems=content.problems)
-    assert isinstance(content, Manifest)
-    return Pinned(commit=commit, manifest=content)
+    found = {path: oid for path, oid in zip(paths, oids, strict=True) if oid}
+    return pinned_at(
+        commit, {path: await _parsed(session, repo, path, oid, plan.policy) for path, oid in found.items()}
+    )
 
 
 async def manifest_revisions(session: Session, plans: Plans, change_id: str) -> list[Revision]:

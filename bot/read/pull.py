@@ -9,9 +9,10 @@ from bot.judge.command_rights import Standing
 from bot.judge.commands import ApproveScope
 from bot.judge.findings import ADMINISTRATORS
 from bot.judge.proposal import consents, role_gates
-from bot.judge.scope import plan_files
+from bot.judge.scope import absent_names, plan_files
 from bot.judge.snapshot import Diff, Pinned, Plan, Proposal, Pull, Review, Snapshot
 from bot.judge.unpinned import changes_here, planners, possible_claims, scope_approvers
+from bot.plan.location import Location
 from bot.plan.model import Manifest, Step
 from bot.plan.pin import BadPin, NoChange, Pin
 from bot.read import topics
@@ -21,9 +22,8 @@ from bot.read.comments import Comment, admit_commands, read_comments
 from bot.read.diffs import changes
 from bot.read.evidence import Checks, Wanted, read_checks, read_evidence
 from bot.read.history import Ahead, ahead_of
-from bot.read.lag import UPDATED
 from bot.read.people import can_write, read_groups
-from bot.read.plans import Location, Plans, read_pin, read_plans
+from bot.read.plans import Plans, read_pin, read_plans
 from bot.read.proposal import read_proposal
 from bot.read.pulse import Pulse, pulse_of
 from bot.read.pushes import mark_updates, read_pushes
@@ -78,8 +78,7 @@ async def read_pull(
         return None
     repo, node = repo_from(found), found["it"]
     session.topics.update((topics.repository(repo.id), topics.head(repo.id, node["headRefOid"])))
-    session.seen.items(topics.pull(repo.id, number), [(UPDATED, from_iso(node["updatedAt"]))])
-    session.seen.commit(topics.pull(repo.id, number), node["headRefOid"])
+    session.seen.pull(topics.pull(repo.id, number), node["headRefOid"], from_iso(node["updatedAt"]))
 
     log_before = await context.recorded.commands(repo.id, number)
     log = log_before or CommandLog()
@@ -174,6 +173,7 @@ async def _commands(
         has_change=manifest is not None and not manifest.closed,
         has_trailer=has_trailer,
         train_enabled=context.train_enabled,
+        now=context.session.now,
     )
     repos = [plans.repo, reading.repo] if plans else [reading.repo]
     return await admit_commands(
@@ -309,8 +309,7 @@ def _with_absent_names(pinned: Pinned, step: Step, node: Node, snapshot: Snapsho
     present = {
         entry["name"] for each in node["commits"]["nodes"] for entry in each["commit"]["tree"]["entries"]
     }
-    present.update(path.partition("/")[0] for path in snapshot.diff.paths)
-    return replace(pinned, absent_names=tuple(name for name in step.owns.bare_names if name not in present))
+    return replace(pinned, absent_names=absent_names(step, present, snapshot.diff.paths))
 
 
 async def _read_unpinned(

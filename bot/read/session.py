@@ -106,8 +106,9 @@ def document(queries: tuple[str, ...]) -> str:
 
 
 class Session:
-    def __init__(self, github: GitHub, memory: Memory, now: float) -> None:
+    def __init__(self, github: GitHub, memory: Memory, now: float, *, is_app: bool = True) -> None:
         self.github, self.memory, self.now = github, memory, now
+        self.is_app = is_app  # False under a command's token, whose holder's comments are not ours
         self.serial = next(_serials)  # a session with a higher one began later
         self.asked: dict[Ask, str] = {}  # what is worth fetching ahead next time, with its answer's digest
         self.topics: set[str] = set()  # events after which this reading is out of date

@@ -61,6 +61,11 @@ def change(change_id: str) -> str:
     return f"change:{change_id}"
 
 
+def step(change_id: str, name: str | None) -> str:
+    """The same, for one step. With no name, for a pull request whose step is not known."""
+    return f"step:{change_id}:{name or ''}"
+
+
 def merges(change_id: str) -> str:
     return f"merges:{change_id}"
 

@@ -49,9 +49,15 @@ def _is_plain(word: str) -> bool:
     return bool(_PLAIN_WORD.fullmatch(word)) and not _COMMIT_OR_TICKET.search(word)
 
 
+def _as_code(words: str) -> str:
+    """The sentence's own full stop or comma stays outside."""
+    ends_clause = re.search(r"\w[.,]$", words)
+    return code_span(words[:-1]) + words[-1] if ends_clause else code_span(words)
+
+
 def _prose(text: str) -> str:
     runs = ((plain, " ".join(words)) for plain, words in groupby(_WORD.findall(text), _is_plain))
-    return _LIST_MARKER.sub(r"\1\\\2", " ".join(run if plain else code_span(run) for plain, run in runs))
+    return _LIST_MARKER.sub(r"\1\\\2", " ".join(run if plain else _as_code(run) for plain, run in runs))
 
 
 def _span(span: Span) -> str:

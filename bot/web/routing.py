@@ -11,7 +11,7 @@ from bot.judge.receipts import CHECK_NAME
 from bot.judge.runs import CONTEXT
 from bot.judge.snapshot import GHOST, NO_COMMIT, Push, push_ref
 from bot.read import topics
-from bot.read.lag import UPDATED, Moved, Reached, Report, Reread, as_note
+from bot.read.lag import Moved, Reached, Report, Reread, Updated, as_note
 from bot.store import kinds
 from bot.store.inbox import Delivery, Signal, Subject, Wake
 from bot.store.records import Put
@@ -35,6 +35,7 @@ class _Account(Struct):
 class _Repository(Struct):
     id: int
     full_name: str = ""
+    private: bool = False
     default_branch: str = ""
     pushed_at: int | str | None = None
 
@@ -68,7 +69,10 @@ class _InRepository(_Event, kw_only=True):
     def naming(self) -> Put:
         owner, _, name = self.repository.full_name.lower().partition("/")
         return Put(
-            self.installed, kinds.REPOSITORY, str(self.repository.id), kinds.RepositoryRecord(owner, name)
+            self.installed,
+            kinds.REPOSITORY,
+            str(self.repository.id),
+            kinds.RepositoryRecord(owner, name, self.repository.private),
         )
 
     def wake(self, number: int, report: Report) -> Wake:
@@ -127,13 +131,13 @@ class _PullRequest(_InRepository, kw_only=True):
             yield self.signal(topics.queue(repo))
         if self.action not in _PULL_ACTIONS or self.changes.keys() == {"title"}:
             return
-        reports: list[Report] = [Reached(scope, UPDATED, at)]
-        if self.before:
-            reports.append(Moved(scope, self.before, pull.head.sha, at))
-            yield self.signal(topics.head(repo, self.before), reports[-1])
+        report = Updated(scope, at, pull.head.sha, self.before)
         yield self.naming()
-        yield from (self.wake(pull.number, report) for report in reports)
-        yield from (self.signal(topic, reports[-1]) for topic in (scope, topics.head(repo, pull.head.sha)))
+        yield self.wake(pull.number, report)
+        yield self.signal(scope, report)
+        yield from (
+            self.signal(topics.head(repo, sha), report) for sha in (self.before, pull.head.sha) if sha
+        )
         if (pull.head.repo is None or pull.head.repo.id != repo) and self.action in ("opened", "synchronize"):
             by = self.actor if self.before else None
             yield self.pushed(push_ref("", pull.number, True), Push(self.before, pull.head.sha, by, at))
@@ -174,7 +178,9 @@ class _Comment(_InRepository, kw_only=True):
         if bytes(self.issue.pull_request) in (b"", b"null") or comment.user is None:
             return
         if self.action == "created":
-            if may_hold_command(comment.body):
+            # Our own comments show commands to copy.
+            ours = comment.user.type == "Bot" and comment.body.startswith("<!-- headbound:")
+            if not ours and may_hold_command(comment.body):
                 yield self.naming()
                 report = Reached(topics.comments(repo, number), str(comment.id))
                 yield self.wake(number, report)
@@ -197,10 +203,11 @@ class _CheckRun(_InRepository, kw_only=True):
     def effects(self, now: float) -> Iterator[Effect]:
         run = self.check_run
         scope = topics.check(self.repository.id, run.head_sha, CHECK_NAME if run.name == CHECK_NAME else None)
-        node = run.node_id if run.status in ("in_progress", "completed") else None
         if self.action in ("created", "completed"):
             yield from self.checked(
-                run.head_sha, run.name, Reached(scope, str(run.id), int(run.status == "completed"), node)
+                run.head_sha,
+                run.name,
+                Reached(scope, str(run.id), int(run.status == "completed"), run.node_id),
             )
 
 
