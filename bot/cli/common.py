@@ -29,10 +29,14 @@ def print_json(schema_name: str, value: object) -> None:
     print(json.dumps(plain, indent=2))
 
 
+def wants_colour(stream: TextIO | None = None) -> bool:
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return wanted and (stream or sys.stdout).isatty()
+
+
 def paint(text: str, colour: Colour, stream: TextIO | None = None) -> str:
     """Colours text only if it goes to a terminal that wants it."""
-    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if wanted and (stream or sys.stdout).isatty() else text
+    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if wants_colour(stream) else text
 
 
 def one_line(text: str) -> str:

@@ -1,7 +1,9 @@
 """The one YAML reader. Scalars stay text, every value knows its line, and size is bounded."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from heapq import nsmallest
 from typing import Any, NoReturn
 
 import yaml
@@ -39,7 +41,7 @@ class Problems:
 
     def __init__(self, file: str) -> None:
         self.file = file
-        self._found: dict[Problem, None] = {}
+        self._found: list[Problem] = []
 
     def __len__(self) -> int:
         return len(self._found)
@@ -47,7 +49,7 @@ class Problems:
     def add(self, line: int, message: str) -> None:
         if len(self._found) == MAX_PROBLEMS:
             self.stop(line, f"stopped after {MAX_PROBLEMS} errors")
-        self._found[Problem(self.file, line, message)] = None
+        self._found.append(Problem(self.file, line, message))
 
     def stop(self, line: int, message: str) -> NoReturn:
         """Reports an error past which nothing can be read."""
@@ -58,7 +60,7 @@ class Problems:
             raise Invalid(self._sorted())
 
     def _sorted(self) -> list[Problem]:
-        return sorted(self._found, key=lambda problem: problem.line)
+        return sorted(dict.fromkeys(self._found), key=lambda problem: problem.line)
 
 
 class Node(Struct, frozen=True):
@@ -95,7 +97,11 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word[:100].lower(), by_lower, n=1)
+    word = word[:100].lower()
+    # difflib is quadratic in a word's length, so it sees only the choices with the most similar letters.
+    letters = Counter(word)
+    likely = nsmallest(5, by_lower, key=lambda each: len(each) - 2 * (Counter(each) & letters).total())
+    close = get_close_matches(word, likely, n=1)
     return by_lower[close[0]] if close else None
 
 

@@ -11,11 +11,12 @@ _TOKEN = re.compile(r"\\.|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)
 
 
 class Glob(Struct, frozen=True):
-    """A pattern for one name, with the literal text at its ends."""
+    """A pattern for one name, with the literal text that every match has."""
 
     text: str
     prefix: str
     suffix: str
+    longest: str = ""
 
 
 class Rule(Struct, frozen=True):
@@ -82,7 +83,9 @@ def _parse_name(name: str) -> str | Glob:
             literals.append("")
         else:
             literals[-1] += token[-1]
-    return literals[0] if len(literals) == 1 else Glob(name, literals[0], literals[-1])
+    if len(literals) == 1:
+        return literals[0]
+    return Glob(name, literals[0], literals[-1], max(literals, key=len))
 
 
 def _check_range(token: str) -> None:

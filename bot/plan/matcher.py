@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from bot.plan.globs import Glob, Rule, name_regex
 
-# By a name's outermost character, then the length of the literal text, then that text.
+# By the outermost character of a glob's literal text, then its length, then the text.
 _ByEnd = dict[str, dict[int, dict[str, list["_Branch"]]]]
 
 
 class _Branch:
-    __slots__ = ("anywhere", "children", "deep", "ends", "glob", "prefixes", "repeats", "suffixes")
+    __slots__ = ("anywhere", "children", "deep", "ends", "glob", "inner", "prefixes", "repeats", "suffixes")
 
     def __init__(self, glob: str = "", repeats: bool = False) -> None:
         self.glob = glob
@@ -22,7 +22,8 @@ class _Branch:
         self.deep: _Branch | None = None
         self.prefixes: _ByEnd = {}
         self.suffixes: _ByEnd = {}
-        self.anywhere: list[_Branch] = []  # globs with a wildcard at both ends
+        self.inner: _ByEnd = {}  # globs with a wildcard at both ends
+        self.anywhere: list[_Branch] = []  # globs with no literal text
 
     def grow(self, part: str | Glob | None) -> "_Branch":
         if part is None:
@@ -40,6 +41,8 @@ class _Branch:
             index, end, text = self.prefixes, glob.prefix[0], glob.prefix
         elif glob.suffix:
             index, end, text = self.suffixes, glob.suffix[-1], glob.suffix
+        elif glob.longest:
+            index, end, text = self.inner, glob.longest[0], glob.longest
         else:
             return self.anywhere
         return index.setdefault(end, {}).setdefault(len(text), {}).setdefault(text, [])
@@ -59,10 +62,24 @@ def _follow(branches: Iterable[_Branch], name: str) -> list[_Branch]:
             for length, by_text in by_length.items():
                 if more := by_text.get(name[:length]):
                     likely = likely + more
+        if branch.inner:
+            likely = likely + _within(branch.inner, name)
         for child in likely:
             if child.glob == "*" or name_regex(child.glob).fullmatch(name + "/"):
                 found.append(child)
     return found
+
+
+def _within(index: _ByEnd, name: str) -> list[_Branch]:
+    found: dict[str, list[_Branch]] = {}
+    for first in index if len(index) < len(name) else index.keys() & name:
+        start = name.find(first)
+        while start >= 0:
+            for length, by_text in index[first].items():
+                if (text := name[start : start + length]) in by_text:
+                    found[text] = by_text[text]
+            start = name.find(first, start + 1)
+    return [branch for branches in found.values() for branch in branches] if found else []
 
 
 class _Folder:
@@ -109,6 +126,10 @@ class Matcher:
                 selected.append(path)
         return selected
 
+    def covers(self, folder: Iterable[str]) -> bool:
+        """Whether the folder with these names, or one above it, matches."""
+        return self._walk(_Folder([self._root], frozenset(), matched=False), folder).matched
+
     def _walk(self, folder: _Folder, names: Iterable[str]) -> _Folder:
         for name in names:
             if not folder.branches:
@@ -146,5 +167,7 @@ class Matcher:
             rule = self._rules[exclusion]
             positive = Rule(rule.parts, negated=False, files=rule.files, folders=rule.folders)
             self._exclusions[exclusion] = Matcher([positive], grant=False)
-        stem = "/".join(self._rules[grant].stem)
-        return bool(stem and self._exclusions[exclusion].select([stem]))
+        stem, parts = self._rules[grant].stem, self._rules[grant].parts
+        if len(stem) == len(parts):
+            return bool(self._exclusions[exclusion].select(["/".join(stem)]))
+        return self._exclusions[exclusion].covers(stem)

@@ -21,16 +21,19 @@ def overlaps(claims: Sequence[Patterns], rivals: Callable[[int, int], bool]) -> 
     """A shared path for each pair of claims, by their places (lower first), for which `rivals` holds."""
     # Two rules can meet only if the literal start of one leads to the other's.
     by_stem: dict[tuple[str, ...], dict[int, list[Rule]]] = {}
+    work = 0
     for place, claim in enumerate(claims):
         if any(
             rivals(min(place, other), max(place, other)) for other in range(len(claims)) if other != place
         ):
+            work += 5 * len(claim.lines)
+            if work > MAX_WORK:
+                raise TooManyPatterns
             for line in claim.lines:
                 rule = parse_rule(line, claim.grant)
                 if not rule.negated:
                     by_stem.setdefault(rule.stem, {}).setdefault(place, []).append(rule)
     found: dict[tuple[int, int], str] = {}
-    work = 0
     for stem, owners in by_stem.items():
         above = [owner for length in range(len(stem) + 1) for owner in by_stem.get(stem[:length], {}).items()]
         for (one, rules), (other, other_rules) in product(owners.items(), above):
