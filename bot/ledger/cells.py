@@ -1,9 +1,11 @@
-"""One cell of a ledger file, read as people and spreadsheets write it, and written so that it survives them."""
+"""One cell of a ledger file, read as spreadsheets write it, and written so that it survives them."""
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _LATEST = 32503680000  # the year 3000
 # What a spreadsheet would run as a formula, or change by reading it as a number, a date or a truth value.
 _NOT_TEXT = re.compile(
@@ -33,22 +35,27 @@ class TimeReader:
         plain = [f"{date} {time}" for date in _PLAIN_DATES for time in _PLAIN_TIMES]
         self._formats = [time_format] if time_format else plain
 
-    def read(self, text: str) -> float:
+    def read_all(self, texts: list[str]) -> list[float]:
         try:
-            # Digits alone would pass for ISO 8601's compact form.
-            moment = datetime.fromisoformat(text) if text[4:5] == "-" else self._unusual(text)
+            moments = list(map(datetime.fromisoformat, texts))
         except ValueError:
-            moment = self._unusual(text)
-        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        if not 0 <= seconds < _LATEST:
+            moments = []
+        # Digits alone can pass for ISO 8601's compact form.
+        if not moments or any(map(str.isdigit, texts)):
+            moments = list(map(self._moment, texts))
+        seconds = [(each - (_EPOCH if each.tzinfo else _NAIVE_EPOCH)).total_seconds() for each in moments]
+        if min(seconds) < 0 or max(seconds) >= _LATEST:
             raise ValueError("is not between the years 1970 and 3000")
         return seconds
 
-    def _unusual(self, text: str) -> datetime:
+    def _moment(self, text: str) -> datetime:
         if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
             return datetime.fromtimestamp(float(text), UTC)
         if re.fullmatch(r"\d{13}", text):
             return datetime.fromtimestamp(int(text) / 1000, UTC)
+        if not text.isdigit():
+            with suppress(ValueError):
+                return datetime.fromisoformat(text)
         for position, time_format in enumerate(self._formats):
             try:
                 moment = datetime.strptime(" ".join(text.removesuffix("UTC").split()), time_format)

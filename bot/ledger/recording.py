@@ -192,7 +192,7 @@ def _landing(manifest: Manifest, step: Step, facts: ChangeFacts) -> Iterator[Row
     # Later deployments that still contain the step are other people's work.
     for deployment, at, status in (
         (rollout.live, rollout.contains_step_since, "ok"),
-        (rollout.failed, rollout.failed and rollout.failed.at, "failed"),
+        (rollout.failed, rollout.failed.at if rollout.failed else None, "failed"),
     ):
         if deployment and at is not None:
             yield _Scribe(manifest, step).row(

@@ -3,8 +3,8 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from operator import itemgetter
+from itertools import islice, repeat
+from operator import lt
 from typing import Any, TextIO
 
 from msgspec.structs import astuple
@@ -15,8 +15,9 @@ from bot.plan.document import nearest, quote, suggest
 
 MAX_CELL = 1000  # bytes; PostgreSQL limits the size of an index entry
 MAX_TITLE_LINES = 20
-_AT = {name: position for position, name in enumerate(COLUMNS)}
-_STARTED, _FINISHED, _STAGE, _NAME = (_AT[name] for name in ("started_at", "finished_at", "stage", "name"))
+BATCH = 250
+_NEVER_EMPTY = ("run_id", "stage", "started_at", "finished_at", "status")
+_STARTED, _FINISHED, _ID = map(COLUMNS.index, ("started_at", "finished_at", "id"))
 
 
 class BadLedger(ValueError):
@@ -27,12 +28,15 @@ class BadLedger(ValueError):
 
 def write_rows(rows: Iterable[Row], stream: TextIO) -> None:
     writer = csv.writer(stream, dialect="excel-tab", lineterminator="\n")
+    # A lone carriage return may be quoted only where lines end in one.
+    quoting_writer = csv.writer(stream, dialect="excel-tab", lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
     for row in rows:
         cells = [guard(cell) if cell and isinstance(cell, str) else cell for cell in astuple(row)]
         cells[_STARTED], cells[_FINISHED] = write_time(row.started_at), write_time(row.finished_at)
-        cells[_AT["id"]] = guard(row.identity)
-        writer.writerow(cells)
+        cells[_ID] = guard(row.identity)
+        has_return = any("\r" in cell for cell in cells if isinstance(cell, str))
+        (quoting_writer if has_return else writer).writerow(cells)
 
 
 def read_rows(
@@ -42,20 +46,37 @@ def read_rows(
     lines = iter(lines)
     header_line, delimiter, header = _find_header(lines)
     _check_header(header, header_line, warn)
-    parse = _Parser(header, TimeReader(time_format)).parse
+    parser = _Parser(header, TimeReader(time_format))
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-    done = 0  # a quoted cell may span lines, and a row is named by its first
-    try:
-        for cells in reader:
-            if row := parse(cells):
-                yield row
-            done = reader.line_num
-    except csv.Error as error:
-        raise BadLedger(header_line + done + 1, f"{error}; check the quotes on this line") from None
-    except UnicodeError:
-        raise
-    except ValueError as error:
-        raise BadLedger(header_line + done + 1, str(error)) from None
+    while True:
+        line = header_line + reader.line_num + 1
+        batch: list[list[str]] = []
+        try:
+            batch.extend(islice(reader, BATCH))
+        except csv.Error as error:
+            _, line = _one_by_one(parser, batch, line)
+            raise BadLedger(line, f"{error}; check the quotes on this line") from None
+        if not batch:
+            return
+        try:
+            yield from parser.parse(batch)
+        except ValueError:
+            yield from _one_by_one(parser, batch, line)[0]
+
+
+def _one_by_one(parser: "_Parser", batch: list[list[str]], line: int) -> tuple[list[Row], int]:
+    """Passes over empty rows and repeated headers, and finds the line of a bad row. Gives the next line."""
+    rows = []
+    for cells in batch:
+        text = "".join(cells)
+        try:
+            if text.strip():
+                rows += parser.parse([cells])
+        except ValueError as error:
+            if [_word(cell.lstrip("\ufeff")) for cell in cells] != parser.header:
+                raise BadLedger(line, str(error)) from None
+        line += 1 + text.count("\n")  # a quoted cell may span lines
+    return rows, line
 
 
 def _word(text: str) -> str:
@@ -96,74 +117,74 @@ def _choice(options: tuple[str, ...]) -> Callable[[str], str]:
 
 
 class _Parser:
-    """Turns a line's cells into a row. A million rows pass through here, so absent columns cost nothing."""
+    """Reads a batch of lines column by column, which keeps the loops over a million rows out of Python."""
 
     def __init__(self, header: list[str], times: TimeReader) -> None:
-        self._header = header
-        self._width = len(header)
+        self.header = header
         self._least = max(header.index(name) for name in REQUIRED_COLUMNS[:6]) + 1
-        # Absent columns are read from two cells added at the end: empty text, and no number.
-        absent = {name: -1 if name in ("cost", "human_minutes") else -2 for name in COLUMNS}
-        self._pick = itemgetter(*(header.index(name) if name in header else absent[name] for name in COLUMNS))
-        readers: dict[str, Callable[[str], Any]] = {
-            "started_at": times.read,
-            "finished_at": times.read,
-            "status": _choice(STATUSES),
-            "failure_kind": _choice(FAILURE_KINDS),
-            "mode": _choice(MODES),
-            "repository": str.lower,
-            "cost": read_amount,
-            "human_minutes": read_amount,
+        self._readers: dict[str, Callable[[list[str]], list[Any]]] = {
+            "started_at": times.read_all,
+            "finished_at": times.read_all,
+            "stage": _each(str.lower),
+            "status": _each(_choice(STATUSES)),
+            "failure_kind": _each(_choice(FAILURE_KINDS)),
+            "mode": _each(_choice(MODES)),
+            "repository": _each(str.lower),
+            "cost": _each(read_amount, None),
+            "human_minutes": _each(read_amount, None),
         }
-        self._readers = [(_AT[name], read) for name, read in readers.items() if name in header]
 
-    def parse(self, written: list[str]) -> Row | None:
-        cells: list[Any] = list(map(str.strip, written))
-        whole = "".join(cells)
-        if not whole:
-            return None
-        if len(cells) != self._width:
-            cells = self._fit(cells)
-        if len(whole) > MAX_CELL or "\0" in whole or not whole.isascii():
-            self._check_text(cells)
-        if "'" in whole:
-            cells = list(map(unguard, cells))
-        values = list(self._pick([*cells, "", None]))
-        if not (values[0] and values[_STAGE] and values[_STARTED] and values[_FINISHED] and values[5]):
-            name = next(name for name in REQUIRED_COLUMNS if name != "agent" and not values[_AT[name]])
-            raise ValueError(f"{quote(name)} is empty; fill it in, or remove the row")
-        for position, read in self._readers:
-            if text := values[position]:
-                try:
-                    values[position] = read(text)
-                except ValueError as error:
-                    if [_word(cell) for cell in cells] == self._header:
-                        return None  # files joined end to end
-                    raise ValueError(f"{COLUMNS[position]} {quote(text)} {error}") from None
-            elif read is read_amount:
-                values[position] = None
-        if values[_FINISHED] < values[_STARTED]:
+    def parse(self, batch: list[list[str]]) -> list[Row]:
+        """Raises ValueError, whose message is exact where the batch is one row."""
+        width = len(self.header)
+        batch = [cells if len(cells) == width else self._fit(cells) for cells in batch if cells]
+        if not batch:
+            return []
+        written = zip(self.header, zip(*batch, strict=True), strict=True)
+        columns = {name: self._column(name, cells) for name, cells in written if name in COLUMNS}
+        if any(map(lt, columns["finished_at"], columns["started_at"])):
             raise ValueError("finished_at is before started_at; check the times and their zones")
-        stage = values[_STAGE] = values[_STAGE].lower()
-        if stage.startswith("handoff") and (named := re.fullmatch(r"handoff[\W_]+(.+)", stage)):
-            values[_STAGE], values[_NAME] = "handoff", values[_NAME] or named[1]
-        return Row(*values)
+        _split_handoff_names(columns)
+        empty = Row("", "", "", 0, 0, "")
+        return list(map(Row, *(columns.get(name) or repeat(getattr(empty, name)) for name in COLUMNS)))
 
     def _fit(self, cells: list[str]) -> list[str]:
         """Editors drop empty cells from the end of a line, and spreadsheets add them."""
-        if len(cells) < self._least or any(cells[self._width :]):
-            raise ValueError(
-                f"the row has {len(cells)} cells and the header {self._width}; check its separators"
-            )
-        return (cells + [""] * self._width)[: self._width]
+        width = len(self.header)
+        if len(cells) < self._least or "".join(cells[width:]).strip():
+            raise ValueError(f"the row has {len(cells)} cells and the header {width}; check its separators")
+        return (cells + [""] * width)[:width]
 
-    def _check_text(self, cells: list[str]) -> None:
-        for name, cell in zip(self._header, cells, strict=True):
-            if name not in _AT:
-                continue
-            if len(cell.encode()) > MAX_CELL:
-                raise ValueError(
-                    f"{name} is longer than the limit of {MAX_CELL} bytes; give a digest instead"
-                )
-            if "\0" in cell:
-                raise ValueError(f"{name} holds a NUL character; remove it")
+    def _column(self, name: str, written: tuple[str, ...]) -> list[Any]:
+        cells = list(map(str.strip, written))
+        text = "".join(cells)
+        if max(map(len, cells if text.isascii() else map(str.encode, cells))) > MAX_CELL:
+            raise ValueError(f"{name} is longer than the limit of {MAX_CELL} bytes; give a digest instead")
+        if "\0" in text:
+            raise ValueError(f"{name} holds a NUL character; remove it")
+        if name in _NEVER_EMPTY and not all(cells):
+            raise ValueError(f"{name} is empty; fill it in, or remove the row")
+        if "'" in text:
+            cells = list(map(unguard, cells))
+        try:
+            return self._readers[name](cells) if name in self._readers else cells
+        except ValueError as error:
+            raise ValueError(f"{name} {quote(cells[0])} {error}") from None
+
+
+def _each(read: Callable[[str], Any], empty: str | None = "") -> Callable[[list[str]], list[Any]]:
+    def read_column(cells: list[str]) -> list[Any]:
+        values = {text: read(text) if text else empty for text in set(cells)}
+        return list(map(values.__getitem__, cells))
+
+    return read_column
+
+
+def _split_handoff_names(columns: dict[str, list[Any]]) -> None:
+    """The stage `handoff:review` is the handoff named `review`."""
+    stages = columns["stage"]
+    named = {stage: match[1] for stage in set(stages) if (match := re.fullmatch(r"handoff[\W_]+(.+)", stage))}
+    if named:
+        names = columns.get("name") or [""] * len(stages)
+        columns["name"] = [name or named.get(stage, "") for stage, name in zip(stages, names, strict=True)]
+        columns["stage"] = ["handoff" if stage in named else stage for stage in stages]

@@ -124,7 +124,8 @@ def _role(role: RoleComparison) -> Iterator[str]:
     for each in role.versions:
         low, high = each.failure_interval
         name = f"{each.version} ({each.stage})" if each.stage else each.version
-        yield f"  {name}: {_count(each.steps, 'step')}; {each.failure_rate:.0%} had a failing verdict ({low:.0%} to {high:.0%})"
+        failing = f"{each.failure_rate:.0%} had a failing verdict ({low:.0%} to {high:.0%})"
+        yield f"  {name}: {_count(each.steps, 'step')}; {failing}"
         yield "    " + ", ".join(f"{verdict} {share:.0%}" for verdict, share in each.verdicts.items())
     yield f"  {role.statement}"
 

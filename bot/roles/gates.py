@@ -185,7 +185,7 @@ def _history(baseline: RoleVersion, added: Samples, version: RoleVersion) -> tup
             if not samples:
                 faults.append(f"version {writer.version} has no samples.{side}")
             faults += [
-                f"version {reader.version} cannot read {side} sample {position} of {writer.version} ({reason})"
+                f"version {reader.version} refuses {side} sample {position} of {writer.version} ({reason})"
                 for position, reason in rejections(getattr(reader.contract, side), samples)
             ]
     if faults:

@@ -1,4 +1,4 @@
-"""Time and memory of a report on a million made-up rows: `python -m tests.ledger.benchmark [ROWS_PER_RUN]`."""
+"""The cost of a report on a million made-up rows: `python -m tests.ledger.benchmark [ROWS_PER_RUN]`."""
 
 import random
 import resource

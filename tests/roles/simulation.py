@@ -27,7 +27,7 @@ def version(random, chances, difficulty, runs):
 
 
 def trial(random, concentration, shift, inputs, runs):
-    """A shift moves a third of `done`, 20 points on average, to `wrong`: on every input, or wholly on some."""
+    """A shift moves 20 points from `done` to `wrong`: a third on every input, or all on a third."""
     old = random.dirichlet(SHARES * concentration, inputs)
     lost = old[:, 0] * {"none": 0, "spread": 1 / 3, "concentrated": random.random(inputs) < 1 / 3}[shift]
     new = old + np.outer(lost, [-1, 0, 1])
