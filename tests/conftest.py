@@ -6,6 +6,8 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
+from tests.conformance.observer import conformance  # noqa: F401
+
 
 @pytest.fixture
 def database_url(request, tmp_path):

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from bot.gate.office import Office
 from bot.gate.records import PlansRecord, PullRecord, VerdictRecord
-from bot.gate.statuses import rival_statuses
 from bot.judge.progress import verified_state
 from bot.judge.sequence import related_steps
 from bot.judge.verdict import Verdict
@@ -45,13 +44,11 @@ class Aftermath:
     def topics(self, comment: int | None) -> set[str]:
         if self.reading.snapshot is None:
             return set()
-        repo, verdict = self.repo.id, self.judged.shown
+        repo = self.repo.id
         watched = self.session.topics - {topics.pull(repo, self.reading.pull.number)}
         watched = self._narrowed(watched)
         if self._follows_target:
             watched.add(topics.branch(repo, self.reading.pull.target))
-        if verdict:
-            watched |= rival_statuses(self.repo, verdict)
         if comment:
             watched.add(topics.own_comment(repo, comment))
         if (pin := self.reading.snapshot.pin) and isinstance(pin, Pin) and self.office.settings.train:
@@ -76,7 +73,8 @@ class Aftermath:
 
     def _plan_subjects(self) -> tuple[str, ...]:
         verdict, pull = self.judged.own, self.reading.pull
-        if verdict and (verdict.kind == "plan" or verdict.name == "invalid_plan" or self.judged.sharing):
+        to_plan = self.reading.snapshot is not None and self.reading.snapshot.proposal is not None
+        if verdict and (to_plan or verdict.name == "invalid_plan" or self.judged.sharing):
             return ("all",)
         if verdict and verdict.pin:
             return (f"change:{verdict.pin.change}",)

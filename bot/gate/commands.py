@@ -1,14 +1,12 @@
 """Makes newly given commands durable, and sets going what they ask for."""
 
 from bot.gate.conversation import without_old_answers
+from bot.gate.notices import distrust_pull
 from bot.gate.office import Office
 from bot.gate.train import order_for
 from bot.judge.commands import Land, Recheck
-from bot.read.claims import claims_key
 from bot.read.comments import reacted_to
-from bot.read.listing import listing_key
 from bot.read.pull import Reading
-from bot.read.pushes import log_key
 from bot.read.recorded import CommandLog
 from bot.read.session import Session
 
@@ -33,9 +31,8 @@ async def record_commands(office: Office, session: Session, reading: Reading, *,
         await office.commit(
             *(order_for(office, repo.owner, pin.change, each) for each in new if isinstance(each, Land))
         )
-    await office.save_commands(repo.id, number, commands)
     recheck = any(isinstance(command, Recheck) for command in new)
     if recheck:
-        for key in (listing_key(repo), claims_key(repo), log_key(repo, number)):
-            office.memory.drop(key)
+        await distrust_pull(office, repo, number)
+    await office.save_commands(repo.id, number, commands)
     return recheck or commands != reading.log

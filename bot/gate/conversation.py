@@ -66,7 +66,8 @@ class Conversation:
         )
 
     def says(self, body: str) -> bool:
-        return self.record.comment_digest == digest(body.strip())
+        """And says it once: a worker that was paused may have added a comment that had been sent again."""
+        return self.record.comment_digest == digest(body.strip()) and not self._surplus
 
     async def show(self, body: str) -> None:
         """Edits the one comment, or creates it."""

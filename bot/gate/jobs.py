@@ -7,6 +7,7 @@ from bot.clock import Clock
 from bot.engine import Again, Handler, Job
 from bot.gate.change import follow_change
 from bot.gate.group import evaluate_group
+from bot.gate.notices import heed
 from bot.gate.office import Office, Services
 from bot.gate.plans import follow_plans
 from bot.gate.pull import evaluate_pull
@@ -48,7 +49,9 @@ class Gate:
     async def _run(self, work: Work, job: Job) -> Again | None:
         services = self._services
         try:
-            return await work(Office(services, job))
+            office = Office(services, job)
+            await heed(office)
+            return await work(office)
         except Superseded:
             # The wake that superseded it runs it at once; this keeps the notes for that run.
             return Again(services.clock() + 1, retry=True)

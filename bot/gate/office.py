@@ -86,13 +86,13 @@ class Office(Recorded):
         }
 
     def record(self, kind: str, key: str, value: Struct, tag: str = "") -> Put:
-        return Put(self.installation, kind, key, value, tag)
+        return Put(self.installation, kind, key, value, tag, self.job.id)
 
     async def put(self, kind: str, key: str, value: Struct, tag: str = "") -> None:
         await self._records.put(self.record(kind, key, value, tag))
 
     async def delete(self, kind: str, key: str) -> None:
-        await self._records.delete(self.installation, kind, key)
+        await self._records.delete(self.installation, kind, key, self.job.id)
 
     def subject(self, kind: str, key: str = "") -> Subject:
         return Subject(self.installation, kind, key)

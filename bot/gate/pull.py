@@ -136,21 +136,23 @@ class _Evaluation:
             Aftermath(office, session, judged),
         )
         own, shown = await self._verdicts(judged)
+        allowed = shown and lag.allowed(self.repo, shown)
         green = bool(shown and shown.green)
+        rivals = statuses.rival_statuses(self.repo, allowed or shown) if shown and reading.snapshot else set()
         # Before any write, so that an event which came during the read is known to have come.
         await office.job.watch(
-            aftermath.topics(self.record.comment), urgent=green or reading.checks.shows_green
+            aftermath.topics(self.record.comment) | rivals, urgent=green or reading.checks.shows_green
         )
 
         failure = None
         try:
-            if own and shown and (allowed := lag.allowed(self.repo, shown)):
+            if own and allowed:
                 await announcement.make(own if allowed is shown else allowed, allowed)
             await conversation.answer()
         except GitHubError as error:
             failure = error
         if failure is None:
-            await office.job.watch(aftermath.topics(conversation.record.comment), urgent=green)
+            await office.job.watch(aftermath.topics(conversation.record.comment) | rivals, urgent=green)
         # Even after a failure, since other pull requests must hear of this one.
         await aftermath.save(
             conversation.record, announcement.description, settled=not (failure or lag.retry)

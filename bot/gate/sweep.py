@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 
 from bot.clock import from_iso
+from bot.gate.notices import distrust_token
 from bot.gate.office import Office
 from bot.gate.records import Asked, ChangeRecord, PullRecord, SweepRecord
 from bot.judge.runs import CONTEXT
@@ -26,7 +27,7 @@ async def sweep(office: Office) -> None:
         await services.store.records.forget(office.installation)
         return
     if office.job.notes:
-        services.app.forget_token(office.installation)  # its permissions or repositories may have changed
+        await distrust_token(office)  # its permissions or repositories may have changed
     began_at, last = office.clock(), await office.get(kinds.SWEEP, "", SweepRecord) or SweepRecord()
     repos = await office.list_repositories()
     if repos:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bot.clock import from_iso
 from bot.engine import Again
-from bot.gate.office import Office
+from bot.gate.office import IDLE_MEMORY, Office
 from bot.gate.records import DeliveriesRecord, SweepRecord
 from bot.github.errors import NotFound, Refused
 from bot.store import kinds
@@ -12,7 +12,13 @@ from bot.store.inbox import Subject, Wake
 
 DAY = 86400
 # Each can be read again from GitHub, except a dispatch, which is repeated at worst.
-KEEP = {kinds.PUSH: 30 * DAY, kinds.STATUS: 30 * DAY, kinds.GROUP: 7 * DAY, kinds.DISPATCH: 90 * DAY}
+KEEP = {
+    kinds.PUSH: 30 * DAY,
+    kinds.STATUS: 30 * DAY,
+    kinds.GROUP: 7 * DAY,
+    kinds.DISPATCH: 90 * DAY,
+    kinds.NOTICE: 2 * IDLE_MEMORY,
+}
 REDELIVERY_WINDOW = 3 * DAY
 MOST_DELIVERIES = 5000  # looked at in one round; the sweep covers what lies beyond
 _HOPELESS = (400, 413)

@@ -136,6 +136,9 @@ def _judge_case(case: Case, verdict: Verdict, out: Outcome) -> Verdict:
         judge_reviews(case, out)
         judge_proofs(record, out)
         judge_sequence(case, out)
+        if snapshot.proposal and not any(each.verdict == "scope_drift" for each in out.findings):
+            # One change's coordinator may allow its scope, but cannot speak for the rest of the plan.
+            judge_proposal(case.plan, snapshot, snapshot.proposal, out)
     judge_base(case, out)
     out.notes.extend(IgnoredReceipt(bad.reason, bad.url) for bad in case.facts.bad_receipts)
     out.notes.extend(

@@ -55,7 +55,8 @@ def standing_merge(
     merges = [
         merge
         for merge in facts.steps.get(step.name, StepFacts()).merges
-        if may_hold(merge.candidate.author, merge.candidate.outsider, agent)
+        # One that passed the gate held the step then, whoever its agent is now.
+        if not merge.bypassed or may_hold(merge.candidate.author, merge.candidate.outsider, agent)
     ]
     bare = StepProgress(
         name=step.name,

@@ -118,9 +118,9 @@ class ChangeReader:
             then = (await read_pin(self.session, self.plans, pin)).manifest
             step = then and choose_step(steps_in(then, [candidate.repo]), pin)
             pin = replace(pin, step=step.name) if step else pin
-        # One that passed the gate and merged stays merged when its author leaves.
-        vetted = not claim.from_fork or (claim.landing and claim.landing.was_green)
-        outsider = not vetted and not await can_write(self.session, self.repos[candidate.repo], claim.author)
+        outsider = claim.from_fork and not await can_write(
+            self.session, self.repos[candidate.repo], claim.author
+        )
         return replace(candidate, pin=pin, outsider=outsider)
 
     async def _merge(self, candidate: Candidate, landing: Landing, claims: list[Claim]) -> Merge:

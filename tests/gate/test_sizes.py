@@ -48,7 +48,7 @@ async def test_a_pin_under_300_commits(begin):
         - clock: 1h
         - expect: {pr: api_pr, verdict: merge_ready}
         - clock: 1h
-        - expect: {pr: api_pr, verdict: merge_ready, writes: 0, max_reads: 6}
+        - expect: {pr: api_pr, verdict: merge_ready, writes: 0, max_reads: 7}
         - merge: api_pr
         - restart: wipe
         - expect: {pr: web_pr, verdict: merge_ready}

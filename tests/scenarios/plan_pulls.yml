@@ -71,3 +71,32 @@ events:
   - expect: {pr: repair, verdict: ordinary}
   - merge: repair
   - expect: {pr: api_pr, verdict: merge_ready}
+---
+name: lifting a step's scope does not let its coordinator rewrite the policy
+settings: {plans: "acme/api:coordination"}
+people:
+  cora: {access: admin}
+  lena: {}
+  rita: {}
+apps: [api-agent]
+events:
+  - commit: {repo: api, as: base, write: {src/a.py: a}}
+  - commit:
+      repo: api
+      as: plan
+      write:
+        coordination/changes/tidy.yml: |
+          change_id: tidy
+          contract_revision: r1
+          coordinator: lena
+          repositories: [{name: api, base: $base, owns: [src], checks: [unit]}]
+          sequence: [api-tidy]
+  - commit: {repo: api, branch: work, as: head, by: api-agent, write: {coordination/headbound.yml: "approvals: 0\n"}, trailers: {Change: tidy@$plan}}
+  - open: {repo: api, branch: work, as: pr, by: api-agent}
+  - check: {at: head, name: unit}
+  - review: {pr: pr, by: rita}
+  - expect: {pr: pr, verdict: scope_drift}
+  - comment: {pr: pr, by: lena, text: /approve-scope $head}
+  - expect: {pr: pr, verdict: review_pending, mentions: [headbound.yml]}
+  - review: {pr: pr, by: cora}
+  - expect: {pr: pr, verdict: merge_ready}

@@ -27,7 +27,7 @@ def difference_line(difference: Difference) -> Text:
 @FINDINGS.each(f.Unreadable)
 def _unreadable(finding: f.Unreadable, verdict: Verdict) -> Item:
     return Item(
-        title=say("GitHub could not be read in full; Headbound keeps trying"),
+        title=say("Could not read GitHub in full, and will try again: {}", quote(finding.reason, 90)),
         fact=say("Nothing passes on a partial read. The cause: {}", quote(finding.reason)),
         action=Action(NOBODY, say("This is tried again until it works.")),
         otherwise=Action(OPERATOR, say("If it lasts, look for the fault."), "headbound doctor"),

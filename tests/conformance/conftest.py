@@ -1,1 +1,0 @@
-from tests.conformance.observer import conformance  # noqa: F401
