@@ -63,9 +63,14 @@ def _owns_line(source: Source, step: Step, entry: str | None = None) -> int:
     return (fields if "owns" in fields else source.repositories[step.repo]).line_of("owns", entry)
 
 
-def _owning(steps: Sequence[Step], paths: Patterns) -> list[Step]:
-    shared = overlaps([paths, *(step.owns for step in steps)], lambda i, _: i == 0)
-    return [steps[j - 1] for _, j in sorted(shared)]
+def _owning(steps: Sequence[Step], claims: Sequence[Patterns]) -> list[list[Step]]:
+    """For each claim, the steps that own some of it."""
+    owners: list[list[Step]] = [[] for _ in claims]
+    for i, j in sorted(
+        overlaps([*claims, *(step.owns for step in steps)], lambda i, j: i < len(claims) <= j)
+    ):
+        owners[i].append(steps[j - len(claims)])
+    return owners
 
 
 def _ownership(source: Source) -> _Advice:
@@ -130,8 +135,9 @@ def _independence(source: Source) -> _Advice:
                 f"{quote(step.name)} runs beside other steps but has no acceptance check of its own; "
                 "give it `checks`, `proof` or `accept`",
             )
-    for decision in manifest.decisions if steps else ():
-        touching = _owning([step for step in steps if decision.repo in (None, step.repo)], decision.paths)
+    owners = _owning(steps, [decision.paths for decision in manifest.decisions])
+    for decision, owning in zip(manifest.decisions, owners, strict=True):
+        touching = [step for step in owning if decision.repo in (None, step.repo)]
         if pair := next(side_by_side(touching), None):
             yield (
                 source.steps[pair[1].name].line,
@@ -148,7 +154,7 @@ def _contract_order(source: Source) -> _Advice:
     before = predecessors(steps)
     providers = [step for step in steps if step.repo == contract.repo]
     if contract.paths:
-        providers = _owning(providers, contract.paths)
+        [providers] = _owning(providers, [contract.paths])
     copying = {copy.repo for copy in contract.copies}
     for step in steps if providers else ():
         consumes = step.repo != contract.repo and (step.repo in copying or not copying)

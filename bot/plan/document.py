@@ -144,6 +144,10 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     message = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
+    # The parser notices this one only on the next line.
+    for number, line in enumerate(lines[: index + 1], 1):
+        if re.match(r"[ -]*\w+:\u00a0", line):
+            return number, "not valid YAML: replace the no-break space after the colon with a plain one"
     hints = (hint for pattern, hint in _SYNTAX_HINTS if re.search(pattern, lines[index][:500]))
     return index + 1, f"{message}; {next(hints, 'check the indentation, brackets and quotes')}"
 

@@ -155,6 +155,8 @@ class Matcher:
         if self._folders_are_final:
             return not self._rules[max(hits)].negated
         exclusions = [n for n in hits if self._rules[n].negated]
+        if not exclusions:
+            return True
         return any(
             all(n > exclusion and self._lies_inside(n, exclusion) for exclusion in exclusions)
             for n in hits

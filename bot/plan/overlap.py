@@ -7,7 +7,7 @@ from itertools import product
 from bot.plan.globs import Glob, Rule, example_name, name_regex, parse_rule
 from bot.plan.patterns import Patterns
 
-MAX_WORK = 500_000
+MAX_WORK = 300_000
 
 _Parts = tuple[str | Glob | None, ...]
 _ANYTHING_BELOW: _Parts = (None, Glob("*", "", ""))
@@ -41,7 +41,7 @@ def overlaps(claims: Sequence[Patterns], rivals: Callable[[int, int], bool]) -> 
             work += 1
             wanted = one != other and pair not in found and rivals(*pair)
             for a, b in product(rules, other_rules) if wanted else ():
-                work += len(a.parts) * len(b.parts)
+                work += _weight(a) * _weight(b)
                 if work > MAX_WORK:
                     break
                 paths = list(_common_paths(a, b))
@@ -51,6 +51,10 @@ def overlaps(claims: Sequence[Patterns], rivals: Callable[[int, int], bool]) -> 
             if work > MAX_WORK:
                 raise TooManyPatterns
     return found
+
+
+def _weight(rule: Rule) -> int:
+    return len(rule.parts) + sum(len(part.text) // 16 for part in rule.parts if isinstance(part, Glob))
 
 
 def _common_paths(a: Rule, b: Rule) -> Iterator[str]:

@@ -8,6 +8,7 @@ from bot.plan.globs import parse_rule
 from bot.plan.shapes import Text
 
 MAX_PATTERN_PARTS = 32
+MAX_WILDCARDS = 16
 
 _LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 # Each of these is a valid gitignore line that would quietly match nothing of what was meant.
@@ -21,7 +22,7 @@ _MISTAKES = (
 
 
 def _one_line(text: str) -> str:
-    if not text.isprintable():
+    if not text.replace("\u200d", "").isprintable():  # the joiner is part of many emoji
         raise ValueError(f"must be one line with no invisible characters, not {quote(text)}")
     return text
 
@@ -34,6 +35,8 @@ def _pattern(text: str) -> str:
                 raise ValueError(advice)
         if text.count("/") >= MAX_PATTERN_PARTS:
             raise ValueError(f"it has more than the limit of {MAX_PATTERN_PARTS} parts")
+        if sum(map(text.count, "*?[")) > MAX_WILDCARDS:
+            raise ValueError(f"it has more than the limit of {MAX_WILDCARDS} wildcards")
         parse_rule(text, grant=False)
     except ValueError as error:
         raise ValueError(f"has the bad pattern {quote(text)}: {error}") from None
@@ -56,7 +59,7 @@ def _account(text: str) -> str:
     return text.removeprefix("@").lower()
 
 
-PROSE = Text()
+PROSE = Text(clean=lambda text: text.replace("\u00a0", " "))
 LABEL = Text(clean=_one_line, limit=255)
 NAME = Text("a name of letters, digits, `.`, `-` and `_` that starts with a letter or digit", pin.NAME)
 COMMIT = Text("a commit id of 7 to 40 hex digits", pin.COMMIT, str.lower)

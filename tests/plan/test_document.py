@@ -62,6 +62,7 @@ CHAIN = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(
         ("a: [b\nc: d", 2, "from line 1"),
         ("a: 1\n---\nb: 2", 3, "second YAML document"),
         ("a: &a [*a]", 1, "no finished anchor"),
+        ("a: 1\nb:\u00a02\nc: 3", 2, "no-break space"),
         ("<<: x", 1, "mappings only"),
         ("? [a]\n: b", 1, "key must be text"),
         ("a: 1\nb: \0", 2, "control character"),

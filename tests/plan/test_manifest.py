@@ -138,6 +138,7 @@ def test_steps_may_share_a_repository(more):
         ({"web": "forbidden: src\\auth"}, 15, "separate folders with `/`"),
         ({"web": "forbidden: app/[id]/page.tsx"}, 15, "one character"),
         ({"web": "forbidden: a[z-a]"}, 15, "valid range"),
+        ({"web": "forbidden: " + "a*" * 17}, 15, "16 wildcards"),
         ({"web": "forbidden: a[b"}, 15, "never closed"),
         ({"web": "forbidden: '!docs'"}, 15, "only excludes"),
         (
