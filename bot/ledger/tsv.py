@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, repeat
 from operator import lt
 from typing import Any, TextIO
+from unicodedata import normalize
 
 from msgspec.structs import astuple
 
@@ -46,7 +47,7 @@ def read_rows(
     lines = iter(lines)
     header_line, delimiter, header = _find_header(lines)
     _check_header(header, header_line, warn)
-    parser = _Parser(header, TimeReader(time_format))
+    parser = _Parser(header, TimeReader(time_format), warn)
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     while True:
         line = header_line + reader.line_num + 1
@@ -119,7 +120,9 @@ def _choice(options: tuple[str, ...]) -> Callable[[str], str]:
 class _Parser:
     """Reads a batch of lines column by column, which keeps the loops over a million rows out of Python."""
 
-    def __init__(self, header: list[str], times: TimeReader) -> None:
+    def __init__(self, header: list[str], times: TimeReader, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._spellings: dict[str, str] | None = {}
         self.header = header
         self._least = max(header.index(name) for name in REQUIRED_COLUMNS[:6]) + 1
         self._readers: dict[str, Callable[[list[str]], list[Any]]] = {
@@ -145,8 +148,22 @@ class _Parser:
         if any(map(lt, columns["finished_at"], columns["started_at"])):
             raise ValueError("finished_at is before started_at; check the times and their zones")
         _split_handoff_names(columns)
+        self._watch_spelling(columns["run_id"])
         empty = Row("", "", "", 0, 0, "")
         return list(map(Row, *(columns.get(name) or repeat(getattr(empty, name)) for name in COLUMNS)))
+
+    def _watch_spelling(self, run_ids: list[str]) -> None:
+        """Ids are exact, so a retyped one starts another run. One warning is enough."""
+        if self._spellings is None:
+            return
+        for run_id in dict.fromkeys(run_ids):
+            first = self._spellings.setdefault(normalize("NFKC", run_id).lower().rstrip("."), run_id)
+            if first != run_id:
+                self._warn(
+                    f"{quote(first)} and {quote(run_id)} count as two runs; if they are one, spell them alike"
+                )
+                self._spellings = None
+                return
 
     def _fit(self, cells: list[str]) -> list[str]:
         """Editors drop empty cells from the end of a line, and spreadsheets add them."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -19,8 +20,8 @@ class BadRuns(ValueError):
 class _Line(Struct, forbid_unknown_fields=True):
     # An unknown key is refused: a number that was meant to be compared must not pass unseen.
     input: str | int
-    outcome: str
-    metrics: dict[str, float] = {}
+    outcome: Annotated[str, msgspec.Meta(min_length=1)]
+    metrics: dict[str, float | None] = {}
     run: str | int | None = None
     details: msgspec.Raw = msgspec.Raw()
 
@@ -49,12 +50,14 @@ def read_runs(lines: Iterable[str]) -> RunsByInput:
             first = numbered.setdefault((str(line.input), str(line.run)), number)
             if first != number:
                 raise BadRuns(number, f"this run of this input is also on line {first}; remove one")
-        if any(abs(value) > MAX_METRIC for value in line.metrics.values()):
+        outcome = line.outcome.strip().lower()
+        metrics = {name: value for name, value in line.metrics.items() if value is not None}
+        if any(abs(value) > MAX_METRIC for value in metrics.values()):
             raise BadRuns(number, f"a metric is beyond the limit of {MAX_METRIC}")
-        measures |= {line.outcome, *line.metrics}
+        measures |= {outcome, *metrics}
         if len(measures) > MAX_MEASURES:
             raise BadRuns(
                 number, f"over {MAX_MEASURES} outcomes and metrics; `outcome` is a class, not free text"
             )
-        runs[str(line.input)].append(GoldenRun(line.outcome, line.metrics))
+        runs[str(line.input)].append(GoldenRun(outcome, metrics))
     return dict(runs)

@@ -66,6 +66,12 @@ def test_a_bad_row_is_named_by_line(old, new, line, message):
     assert caught.value.line == line
 
 
+def test_a_retyped_run_and_an_unknown_column_get_warnings():
+    warnings = []
+    read(TEXT.replace("docs\tplan", "Docs\tplan").replace("\tcost", "\tcosts"), warn=warnings.append)
+    assert "did you mean `cost`" in warnings[0] and "count as two runs" in warnings[1]
+
+
 def test_lines_are_counted_across_batches_and_long_cells():
     text = written([row("plan", n, name="two\nlines") for n in range(600)])
     with pytest.raises(BadLedger) as caught:

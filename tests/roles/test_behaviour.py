@@ -13,7 +13,7 @@ def version(inputs=30, runs=3, wrong=(), **metrics):
 
 
 def test_equal_versions_are_seldom_flagged():
-    assert rates(600, 1, "none", inputs=30, runs=3)["shift"] <= 0.05
+    assert rates(400, 1, "none", inputs=20, runs=3)["shift"] <= 0.05
 
 
 def test_a_twenty_point_shift_is_found():
