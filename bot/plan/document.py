@@ -100,7 +100,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     word = word[:100].lower()
     # difflib is quadratic in a word's length, so it sees only the choices with the most similar letters.
     letters = Counter(word)
-    likely = nsmallest(5, by_lower, key=lambda each: len(each) - 2 * (Counter(each) & letters).total())
+    likely = nsmallest(5, by_lower, key=lambda each: len(each) - 2 * (letters & Counter(each)).total())
     close = get_close_matches(word, likely, n=1)
     return by_lower[close[0]] if close else None
 
