@@ -13,6 +13,7 @@ Span = tuple[float, float]
 
 # Past the times, the order means nothing, but must not depend on the order of the file.
 _order = attrgetter("finished_at", "started_at", "stage", "status", "input_artifact", "name", "id")
+_id = attrgetter("id")
 _decode = msgpack.Decoder(list[Row]).decode
 
 
@@ -31,7 +32,10 @@ def by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def _distinct(rows: list[Row]) -> Iterable[Row]:
-    if any(map(attrgetter("id"), rows)):
+    ids = set(map(_id, rows))
+    if len(ids) == len(rows) and "" not in ids:
+        return rows
+    if any(ids):
         return {row.identity: row for row in reversed(rows)}.values()
     return dict.fromkeys(rows)  # the same, without the cost of a digest
 

@@ -1,7 +1,7 @@
 """The ledger's table. Rows are only ever added, until they age out."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import islice, starmap
 
 import sqlalchemy as sa
 from msgspec.structs import asdict
@@ -10,7 +10,7 @@ from bot.ledger.rows import COLUMNS, Row, changed_verdict
 from bot.store.database import Database, upsert
 from bot.store.tables import metadata
 
-BATCH = 5000
+BATCH = 500
 
 rows_table = sa.Table(
     "ledger",
@@ -79,8 +79,7 @@ def select(
     if run_ids is not None:
         query = query.where(_column.run_id.in_(run_ids))
     for batch in connection.execute(query).partitions():
-        for values in batch:
-            yield Row(*values)
+        yield from starmap(Row, batch)
 
 
 def installations(connection: sa.Connection) -> list[int]:

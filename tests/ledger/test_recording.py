@@ -61,12 +61,14 @@ async def test_seeing_it_all_again_adds_no_rows(database_url):
         webhooks.mode = "hold"
         await rig.play("- check: {at: a1, name: unit, rerun: true, took: 1m}")
         webhooks.release("reverse")
-        webhooks.mode = "deliver"
         await rig.settle()
         assert [(each.stage, each.name) for each in await recorded(rig) if each not in before] == [
             ("check", "unit")
         ]
         before = await recorded(rig)
+        for delivery in webhooks.attempts(rig.stage.app):
+            webhooks.redeliver(delivery)
+        await rig.settle()
         await rig.restart()
         await rig.play("- comment: {pr: api_pr, by: rita, text: /recheck}")
         assert [each for each in await recorded(rig) if each.name != "recheck"] == before
