@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -23,6 +24,12 @@ def postgres_url():
     server = os.environ.get("HEADBOUND_TEST_POSTGRES")
     if not server:
         pytest.skip("needs PostgreSQL: set HEADBOUND_TEST_POSTGRES, as .ci/postgres shows")
+    with empty_postgres(server) as url:
+        yield url
+
+
+@contextmanager
+def empty_postgres(server):
     url = sa.make_url(server)
     admin = sa.create_engine(
         url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
@@ -30,6 +37,8 @@ def postgres_url():
     name = f"headbound_test_{uuid.uuid4().hex}"
     with admin.connect() as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    yield url.set(database=name).render_as_string(hide_password=False)
-    with admin.connect() as connection:
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    try:
+        yield url.set(database=name).render_as_string(hide_password=False)
+    finally:
+        with admin.connect() as connection:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,13 +1,17 @@
-"""The cost of a report on a million made-up rows: `python -m tests.ledger.benchmark [ROWS_PER_RUN]`."""
+"""`headbound report` on a million made-up rows."""
 
+import asyncio
 import random
-import resource
-import subprocess
 import sys
 import tempfile
+import time
+from subprocess import DEVNULL
+
+import psutil
 
 from bot.clock import to_iso
 from bot.ledger.rows import REQUIRED_COLUMNS
+from tests.benchmarks.figures import Figure, scaled
 
 STAGES = ("push", "check", "check", "check", "proof", "handoff", "implement", "review", "verdict", "wait")
 EXTRA = ("step", "repository", "name", "outcome", "mode", "cost")
@@ -30,11 +34,21 @@ def write(stream, rows, per_run):
         stream.write("\t".join(cells) + "\n")
 
 
-if __name__ == "__main__":
-    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
-        write(file, 1_000_000, int(sys.argv[1]) if sys.argv[1:] else 100)
-        file.flush()
-        command = "import sys; from bot.cli.main import main; sys.exit(main())"
-        subprocess.run([sys.executable, "-c", command, "report", file.name], check=True)
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"\n{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB at peak")
+async def run(scale):
+    figures = []
+    for per_run in (100, 10_000):
+        with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
+            write(file, scaled(1_000_000, scale), per_run)
+            file.flush()
+            start = time.perf_counter()
+            with psutil.Popen([sys.executable, "-m", "bot", "report", file.name], stdout=DEVNULL) as report:
+                peak = 0
+                while report.poll() is None:
+                    peak = max(peak, report.memory_info().rss)
+                    await asyncio.sleep(0.02)
+            assert report.returncode == 0
+        figures += [
+            Figure(f"in runs of {per_run:,} rows", time.perf_counter() - start, "s", at_most=10),
+            Figure("  at its peak", peak / 1e6, "MB", at_most=500),
+        ]
+    return figures
