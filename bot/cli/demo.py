@@ -42,7 +42,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # comments hold emoji
     if not 0 <= args.port <= 65535:
         raise CommandError("--port must be from 0 to 65535")
     try:

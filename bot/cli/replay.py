@@ -29,7 +29,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # comments hold emoji
     try:
         scenarios = [each for each in _read(args.files) if args.only.lower() in each.name.lower()]
         if not scenarios:

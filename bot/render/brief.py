@@ -164,6 +164,7 @@ def render(brief: Brief) -> str:
         "## When something is unclear",
         "Do not guess or leave your paths. Push what you have, comment this on the pull request, and stop:",
         _block([brief.wait_command], "text"),
+        'If the contract lacks a rule, say "contract" in the question: the ledger counts those stops.',
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
