@@ -1,5 +1,6 @@
 """What a handler is given, and what it may answer."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterable
 
 import msgspec
@@ -17,10 +18,31 @@ class Again(msgspec.Struct, frozen=True):
     retry: bool = False
 
 
+class Lost(Exception):
+    """The subject was given to another worker, so this run may write nothing more."""
+
+
+class Lease:
+    """GitHub has no conditional write, so one is sent only while half a lease is left for it to arrive in."""
+
+    def __init__(self, run: str, seconds: float, database: Database) -> None:
+        """Made before the run begins."""
+        self._run, self._seconds, self._database = run, seconds, database
+        self._renewed_at = time.time()  # The monotonic clock stands still in a suspended machine.
+
+    async def require(self) -> None:
+        while abs(time.time() - self._renewed_at) > self._seconds / 2:
+            asked_at = time.time()
+            if not await self._database.write(runs.renew, self._run, self._seconds, durable=False):
+                raise Lost
+            self._renewed_at = asked_at
+
+
 class Job:
     """One run of one subject. It may be cut short and run again, so a handler must be safe to repeat."""
 
     def __init__(self, run: runs.Run, database: Database, clock: Clock) -> None:
+        self.id = run.id
         self.subject = run.subject
         self.notes = run.notes
         self.deliveries = run.deliveries

@@ -8,8 +8,9 @@ from contextvars import Context
 
 from bot import logs, metrics
 from bot.clock import Clock, to_iso
-from bot.engine.job import Again, Handler, Job
+from bot.engine.job import Again, Handler, Job, Lease, Lost
 from bot.github.errors import Unavailable
+from bot.github.transport import write_guard
 from bot.store import runs
 from bot.store.database import Database
 
@@ -59,6 +60,7 @@ class Runner:
 
     async def _run(self, run_id: str) -> None:
         write = self._database.write
+        write_guard.set(Lease(run_id, self._lease, self._database).require)
         try:
             run = await write(runs.begin, run_id, self._worker, self._lease, self._clock(), durable=False)
             if run is None:
@@ -93,6 +95,8 @@ class Runner:
             async with asyncio.timeout(JOB_TIMEOUT):
                 again = await self._handlers[kind](job)
             outcome = "retry" if again and again.retry else "done"
+        except Lost:
+            outcome, again = "retry", None
         except Unavailable as error:
             outcome, again = "unavailable", self._retry(run, LONGEST_BACK_OFF_FOR_GITHUB, error.retry_at)
             log.warning("GitHub is unavailable: %s", error, extra={"retry_at": to_iso(again.at)})

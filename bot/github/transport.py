@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Protocol, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
@@ -29,6 +30,9 @@ RETRY_DELAYS = (0.05, 0.2)
 RETRY_LATER = 5.0
 REDIRECTS = {301, 302, 307, 308}
 MOST_REDIRECTS = 5
+
+# Awaited at the last moment before each try of an installation's write, which it may stop by raising.
+write_guard: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("write_guard", default=None)
 
 
 class Tokens(Protocol):
@@ -136,6 +140,8 @@ class Transport:
         if request.body is not None:
             headers["content-type"] = "application/json"
         async with self._pacer.slot(request.priority):
+            if request.writes and self._installation and (guard := write_guard.get()):
+                await guard()
             self.budget.check(request.resource, request.priority)
             self._pacer.spend(
                 request.resource, request.endpoint, writes=request.writes, priority=request.priority

@@ -22,6 +22,7 @@ STATUS = "status"
 VERDICT = "verdict"
 DISPATCH = "dispatch"
 SESSION = "session"
+NOTICE = "notice"
 
 
 class RepositoryRecord(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Small typed values, kept by installation, kind and key."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -20,6 +20,7 @@ _LAST_CHARACTER = "\U0010ffff"
 _GET = sa.select(records.c.value).where(
     *(column == sa.bindparam(column.name) for column in records.primary_key)
 )
+_HELD = sa.select(inbox.c.run).where(inbox.c.run.is_not(None))
 
 
 class Put(msgspec.Struct, frozen=True):
@@ -28,6 +29,7 @@ class Put(msgspec.Struct, frozen=True):
     key: str
     value: msgspec.Struct
     tag: str = ""
+    run: str | None = None  # It is dropped if this run has lost its subject.
 
 
 class Record(msgspec.Struct, Generic[T], frozen=True):
@@ -51,9 +53,13 @@ class Records:
         if puts:
             await self._database.write(write_puts, puts, self._clock())
 
-    async def delete(self, installation: int, kind: str, key: str | None = None) -> None:
-        """One record, or all of a kind."""
+    async def delete(
+        self, installation: int, kind: str, key: str | None = None, run: str | None = None
+    ) -> None:
+        """One record, or all of a kind. Nothing, if that run has lost its subject."""
         statement = records.delete().filter_by(installation=installation, kind=kind)
+        if run:
+            statement = statement.where(sa.exists().where(inbox.c.run == run))
         await self._execute(statement if key is None else statement.filter_by(key=key))
 
     async def list(
@@ -110,13 +116,26 @@ class Records:
         await self._database.write(lambda connection: connection.execute(statement).close())
 
 
-def write_puts(connection: sa.Connection, puts: Iterable[Put], now: float) -> None:
-    latest = {(put.installation, put.kind, put.key): put for put in puts}
+def write_puts(connection: sa.Connection, puts: Sequence[Put], now: float) -> None:
+    lost = {put.run for put in puts if put.run}
+    if lost:
+        lock(connection, INBOX_LOCK, shared=True)  # A subject is taken away only under this lock.
+        lost -= set(connection.scalars(_HELD))
+    latest = {(put.installation, put.kind, put.key): put for put in puts if put.run not in lost}
     rows = [
-        msgspec.structs.asdict(put) | {"value": msgspec.json.encode(put.value).decode(), "written_at": now}
-        for _, put in sorted(latest.items())  # Writers that lock in one order cannot deadlock.
+        {
+            "installation": installation,
+            "kind": kind,
+            "key": key,
+            "value": msgspec.json.encode(put.value).decode(),
+            "tag": put.tag,
+            "written_at": now,
+        }
+        # Writers that lock in one order cannot deadlock.
+        for (installation, kind, key), put in sorted(latest.items())
     ]
-    upsert_many(connection, _put_statement(connection.dialect.name), rows)
+    if rows:
+        upsert_many(connection, _put_statement(connection.dialect.name), rows)
 
 
 @cache

@@ -164,6 +164,13 @@ def begin(connection: sa.Connection, run: str, worker: str, lease: float, now: f
     )
 
 
+def renew(connection: sa.Connection, run: str, lease: float) -> bool:
+    """False if the run has lost its subject."""
+    return bool(
+        connection.execute(_UPDATE, {"run_id": run, "lease_until": real_time(connection) + lease}).rowcount
+    )
+
+
 def standing(connection: sa.Connection, run: Run) -> tuple[bool, bool]:
     """Whether the run still holds its subject, and whether it is still the last word on it."""
     row = connection.execute(_STANDING, {"run_id": run.id}).first()
