@@ -9,12 +9,12 @@ from bot.judge.progress import has_landed
 from bot.render.actions import actor
 from bot.render.explanation import Actor
 from bot.render.text import Text, quote, say
-from bot.render.words.plan import problem_line
 from bot.web.board.changes import Change, StepView, bypass_line
 
 DAY = 86400
 CLEANUP_DUE_AFTER = 14 * DAY  # since the other steps landed
 BYPASS_SHOWN_FOR = 7 * DAY
+LONGEST_REASON = 100
 
 # In order of urgency, each with its tone.
 KINDS = {
@@ -90,7 +90,9 @@ def _of_change(change: Change, now: float) -> Iterator[Call]:
     lead = actor("coordinator", manifest.coordinator if manifest else "")
     revised_at = record.revisions[0].at if record.revisions else now
     if record.problems:
-        yield Call("Invalid plan", problem_line(record.problems[0]), lead, revised_at, change.id)
+        first = record.problems[0]
+        title = say("{}: {}", f"{first.file}:{first.line}", quote(first.message, LONGEST_REASON))
+        yield Call("Invalid plan", title, lead, revised_at, change.id)
     pulls = [(step, pull) for step in change.steps for pull in step.pulls]
     for step, pull in [*pulls, *((None, pull) for pull in change.other_pulls)]:
         call = _of_pull(pull, change.id, step)

@@ -13,7 +13,7 @@ from bot.plan.model import Manifest, Step
 from bot.render.actions import CI, OPERATOR, actor, pull_link, shell
 from bot.render.debt import open_debt
 from bot.render.explanation import Action, Item
-from bot.render.text import Text, code, say, short
+from bot.render.text import Text, code, listed, say, short
 from bot.web.board.sight import Sight
 
 
@@ -21,6 +21,7 @@ class StepView(Struct, frozen=True):
     number: int  # its place in the sequence, from 1
     plan: Step
     progress: StepProgress
+    commit: str | None  # what a receipt must name
     pulls: tuple[VerdictRecord, ...] = ()  # open ones, the holder first
     hidden: bool = False  # then nothing but its place may be shown
 
@@ -35,13 +36,6 @@ class StepView(Struct, frozen=True):
     @property
     def holder(self) -> VerdictRecord | None:
         return self.pulls[0] if self.pulls and self.pulls[0].state else None
-
-    @property
-    def commit(self) -> str | None:
-        """What a receipt must name."""
-        if self.progress.merged:
-            return self.progress.merged.head
-        return self.holder.explanation.commit if self.holder else None
 
 
 class Change(Struct, frozen=True):
@@ -144,7 +138,10 @@ class Change(Struct, frozen=True):
                 "Have it redone, or list that revision under its `carried` if the merge still holds."
             )
             return _item(say("It merged under another contract revision"), Action(lead, advice, brief))
-        return _item(say("It has no pull request yet"), action)
+        before = {after.step for after in plan.after}
+        unmet = [each.name for each in self.shown if each.name in before and not has_landed(each.progress)]
+        order = say(", and comes after {}", listed(unmet)) if unmet else ()
+        return _item(say("It has no pull request yet{}", order), action)
 
 
 def _item(title: Text, action: Action) -> Item:
@@ -177,27 +174,25 @@ def assemble(
         hidden_steps=frozenset().union(*(change.sight.hidden_steps for change in changes)),
         hidden_repos=frozenset().union(*(change.sight.hidden_repos for change in changes)),
     )
-    return changes, [seen for group in pinned.values() for each in group if (seen := wary.pull(each))]
+    return changes, [pull for group in pinned.values() for pull in wary.pulls(group)]
 
 
 def _change(
     name: str, record: ChangeRecord, sight: Sight, verdicts: list[VerdictRecord], train: TrainRecord | None
 ) -> Change:
-    others = [seen for each in verdicts if (seen := sight.pull(each))]
-    others.sort(key=lambda pull: (pull.state is None, pull.created_at))
+    others = sorted(verdicts, key=lambda pull: (pull.state is None, pull.created_at))
     steps = []
     plans = record.manifest.steps if record.manifest else ()
-    for number, (plan, progress) in enumerate(zip(plans, record.steps, strict=True), 1):
-        if plan.name in sight.hidden_steps:
-            steps.append(StepView(number, plan, progress, hidden=True))
-            continue
-        pulls = tuple(pull for pull in others if _is_for(pull, progress, record))
+    for number, (plan, recorded) in enumerate(zip(plans, record.steps, strict=True), 1):
+        pulls = [pull for pull in others if _is_for(pull, recorded, record)]
         others = [pull for pull in others if pull not in pulls]
-        steps.append(StepView(number, plan, _refined(progress, pulls), pulls))
+        progress, commit = _refined(recorded, pulls)
+        hidden = plan.name in sight.hidden_steps
+        steps.append(StepView(number, plan, progress, commit, () if hidden else sight.pulls(pulls), hidden))
     if train and sight.hidden_steps:
         cars = {step: car for step, car in (train.cars or {}).items() if step not in sight.hidden_steps}
         train = replace(train, cars=cars, message="")
-    return Change(name, record, sight, tuple(steps), tuple(others), train)
+    return Change(name, record, sight, tuple(steps), sight.pulls(others), train)
 
 
 def _is_for(pull: VerdictRecord, step: StepProgress, record: ChangeRecord) -> bool:
@@ -208,10 +203,11 @@ def _is_for(pull: VerdictRecord, step: StepProgress, record: ChangeRecord) -> bo
     return held == (pull.repo_id, pull.number)
 
 
-def _refined(step: StepProgress, pulls: tuple[VerdictRecord, ...]) -> StepProgress:
-    """The holder in the change's record may have closed since, or another may have opened."""
+def _refined(step: StepProgress, pulls: list[VerdictRecord]) -> tuple[StepProgress, str | None]:
+    """With its commit. The holder in the change's record may have closed since, or another opened."""
     if step.merged:
-        return step
-    still_open = step.holder and any(pull.number == step.holder.number for pull in pulls)
-    state = pulls[0].state if pulls else None
-    return replace(step, state=state or ("in_progress" if still_open else "planned"))
+        return step, step.commit
+    for pull in pulls:
+        if pull.state or (step.holder and pull.number == step.holder.number):
+            return replace(step, state=pull.state or "in_progress"), pull.explanation.commit
+    return replace(step, state="planned"), None

@@ -23,7 +23,7 @@ def matrix(change: Change, rows: Iterable[Row]) -> list[Line]:
     manifest = change.manifest
     if manifest is None:
         return []
-    commits = {step.name: commit for step in change.steps if (commit := _commit(step))}
+    commits = {step.name: step.commit for step in change.steps if step.commit}
     # Checks on a merged head are in no open verdict any more.
     runs = {
         (row.name, row.step): row
@@ -42,10 +42,6 @@ def matrix(change: Change, rows: Iterable[Row]) -> list[Line]:
         if anywhere or any(cells):
             lines.append(Line(proof, cells, anywhere))
     return lines
-
-
-def _commit(step: StepView) -> str | None:
-    return step.progress.commit if step.hidden else step.commit
 
 
 def _needs(manifest: Manifest) -> dict[str, dict[str, set[str]]]:
@@ -82,7 +78,8 @@ def _cell(
 ) -> ExhibitRow | None:
     gates = step.holder.explanation.gates if step.holder and not step.progress.merged else ()
     for exhibit in (each for gate in gates if gate.gate == "proof" for each in gate.exhibits):
-        if exhibit.name == proof:
+        # One that passed on another step's commit belongs in that step's column.
+        if exhibit.name == proof and (exhibit.state != "passed" or exhibit.commit == step.commit):
             return exhibit
     if run and run.status == "failed":
         return ExhibitRow(proof, "failed", run.input_artifact)

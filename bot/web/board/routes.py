@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -14,15 +15,15 @@ from bot.gate.records import ChangeRecord, PlansRecord, TrainRecord, VerdictReco
 from bot.github.app import App
 from bot.github.errors import GitHubError, Refused
 from bot.ledger.timeline import timeline
-from bot.plan.pin import NAME
 from bot.settings import Settings
 from bot.store import kinds
 from bot.store.store import Store
 from bot.web.board import picture, report
 from bot.web.board.access import Access, Account
-from bot.web.board.attention import DAY, calls
+from bot.web.board.attention import DAY, KINDS, calls
 from bot.web.board.changes import assemble, bypass_line
 from bot.web.board.chart import chart
+from bot.web.board.gists import ChangeGist, VerdictGist
 from bot.web.board.history import events
 from bot.web.board.matrix import matrix
 from bot.web.board.pages import Pages
@@ -56,7 +57,7 @@ class Board:
             [
                 web.get("/", self._signed_in(self._home)),
                 web.get("/board/{account}", self._visited(self._overview)),
-                web.get("/board/{account}/changes/{change}", self._visited(self._change)),
+                web.get("/board/{account}/changes/{change:[^/]+}", self._visited(self._change)),
                 web.get("/board/{account}/report", self._visited(self._report)),
                 web.get("/board{rest:(/.*)?}", self._signed_in(self._elsewhere)),
                 web.get("/auth/login", self._sign_in.begin),
@@ -130,10 +131,14 @@ class Board:
         return {record.key: record.value for record in found}
 
     async def _overview(self, request: web.Request, visit: Visit) -> web.Response:
-        records = await self._all(visit, kinds.CHANGE, ChangeRecord)
-        verdicts = await self._all(visit, kinds.VERDICT, VerdictRecord)
+        records = await self._all(visit, kinds.CHANGE, ChangeGist)
+        verdicts: dict[str, VerdictRecord] = {**await self._all(visit, kinds.VERDICT, VerdictGist)}
+        # Those with no change's page to go to are told in full on this one.
+        for tag in {each.explanation.change or "" for each in verdicts.values()} - records.keys():
+            verdicts |= await self._all(visit, kinds.VERDICT, VerdictRecord, tag)
         trains = await self._all(visit, kinds.TRAIN, TrainRecord)
         query = request.query.get("q", "")[:LONGEST_QUERY].strip()
+        kind = request.query["needs"] if request.query.get("needs") in KINDS else ""
 
         def make() -> web.Response:
             changes, loose = assemble(visit.sight, records, verdicts.values(), trains)
@@ -147,10 +152,13 @@ class Board:
                 "overview.html",
                 total=total,
                 query=query,
-                calls=needed,
+                calls=[call for call in needed if kind in ("", call.kind)],
+                kinds=Counter(call.kind for call in needed),
+                kind=kind,
                 under_way=[change for change in changes if not change.is_over],
                 over=[change for change in changes if change.is_over],
-                loose=[pull for pull in loose if not any(call.pull is pull for call in needed)],
+                loose=sorted(loose, key=lambda pull: -pull.since),
+                sight=visit.sight,
                 **visit.frame,
             )
 
@@ -159,7 +167,7 @@ class Board:
     async def _change(self, request: web.Request, visit: Visit) -> web.Response:
         name, installation, store = request.match_info["change"], visit.installation, self._store
         record = None
-        if re.fullmatch(NAME, name):
+        if name.isprintable():
             record = await store.records.get(installation, kinds.CHANGE, name, ChangeRecord)
         if record is None or record.plans_repo_id not in visit.sight.ids:
             return self._not_found(visit.frame)
@@ -192,7 +200,7 @@ class Board:
         window = window if window in report.WINDOWS else report.DEFAULT_WINDOW
         number = int(page) if re.fullmatch(r"[1-9][0-9]{0,5}", page) else 1
         since = 0 if window == "all" else self._clock() - int(window) * DAY
-        records = await self._all(visit, kinds.CHANGE, ChangeRecord)
+        records = await self._all(visit, kinds.CHANGE, ChangeGist)
         rows, partial = await self._store.database.read(report.recent_rows, visit.installation, since)
 
         def make() -> web.Response:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from bot.gate.records import ChangeRecord, VerdictRecord
 from bot.ledger.rows import Row
 from bot.render.actions import NOBODY
-from bot.render.explanation import Action, Explanation, Item, Remark
+from bot.render.explanation import Action, Explanation, GateRow, Item, Remark
 from bot.render.text import Text, say
 
 _PULL = re.compile(r"([\w.-]+)#\d+")
@@ -62,10 +62,12 @@ class Sight(Struct, frozen=True):
             word in self.hidden_steps or word in self.hidden_repos for word in code.replace(",", " ").split()
         )
 
-    def pull(self, record: VerdictRecord) -> VerdictRecord | None:
-        if record.repo_id not in self.ids:
-            return None
-        return replace(record, explanation=self._explanation(record.explanation))
+    def pulls(self, records: Iterable[VerdictRecord]) -> tuple[VerdictRecord, ...]:
+        return tuple(
+            replace(record, explanation=self._explanation(record.explanation))
+            for record in records
+            if record.repo_id in self.ids
+        )
 
     def _explanation(self, explanation: Explanation) -> Explanation:
         findings = tuple(map(self._item, explanation.findings))
@@ -73,13 +75,17 @@ class Sight(Struct, frozen=True):
             explanation,
             headline=findings[0].title if findings else explanation.headline,
             findings=findings,
-            notes=tuple(self._remark(note) for note in explanation.notes if self.sees(note.text)),
-            gates=tuple(
-                replace(gate, summary=gate.summary if self.sees(gate.summary) else _WITHHELD)
-                for gate in explanation.gates
-            ),
+            notes=tuple(filter(None, map(self._remark, explanation.notes))),
+            gates=tuple(self._gate(gate, explanation.commit) for gate in explanation.gates),
             steps=(),
         )
+
+    def _gate(self, gate: GateRow, head: str) -> GateRow:
+        if self.hidden_steps and gate.gate == "proof":
+            # One that passed on another step's commit may link to that repository's CI, on any host.
+            own = (each if each.commit == head else replace(each, url="") for each in gate.exhibits)
+            gate = replace(gate, exhibits=tuple(own))
+        return gate if self.sees(gate.summary) else replace(gate, summary=_WITHHELD)
 
     def _item(self, item: Item) -> Item:
         actions = [item.action, *([item.otherwise] if item.otherwise else [])]
@@ -94,10 +100,14 @@ class Sight(Struct, frozen=True):
         # These tell of runs on other steps' commits without naming the steps.
         elsewhere = self.hidden_steps and item.verdict == "outcome_unverified"
         shown = () if elsewhere else tuple(filter(self.sees, item.details))
-        return item if len(shown) == len(item.details) else replace(item, details=shown, more_details=0)
+        if len(shown) == len(item.details):
+            return item
+        return replace(item, details=(*shown, _WITHHELD), more_details=0)
 
-    def _remark(self, remark: Remark) -> Remark:
+    def _remark(self, remark: Remark) -> Remark | None:
         shown = tuple(filter(self.sees, remark.details))
+        if not self.sees(remark.text) or (remark.details and not shown):
+            return None
         return remark if len(shown) == len(remark.details) else Remark(remark.text, shown)
 
     def rows(self, rows: Iterable[Row], changes: Mapping[str, ChangeRecord]) -> list[Row]:
