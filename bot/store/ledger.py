@@ -106,12 +106,5 @@ class Ledger:
         """Drop the runs that have had no row since then. Half a run would give wrong figures."""
         run = (_column.installation, _column.run_id)
         idle = sa.select(*run).group_by(*run).having(sa.func.max(_column.finished_at) < before)
-        await self._delete(sa.tuple_(*run).in_(idle.correlate(None)))
-
-    async def forget(self, installation: int) -> None:
-        await self._delete(_column.installation == installation)
-
-    async def _delete(self, condition: sa.ColumnElement[bool]) -> None:
-        await self._database.write(
-            lambda connection: connection.execute(rows_table.delete().where(condition))
-        )
+        statement = rows_table.delete().where(sa.tuple_(*run).in_(idle.correlate(None)))
+        await self._database.write(lambda connection: connection.execute(statement))
