@@ -32,14 +32,16 @@ stamp() {
 	if grep -aqxF "$workspace" "$message" && grep -aq '^Change: [^ ]*@' "$message"; then
 		return 0
 	fi
-	{
-		if is_blank "$message"; then echo; fi # leaves room for the subject
-		if grep -aqE '^Change: ([^ ]+@[0-9a-f]+|none)$' "$message"; then
-			grep -aEv "$ours" "$message" # another workspace's, as in a cherry-pick
-		else
-			grep -a '' "$message" # ends the last line, which `git merge` does not
-		fi
-	} >"$message.headbound"
+	if is_blank "$message"; then # the editor is yet to open, so leave room for the subject
+		{ printf '\n\n%s\n' "$(current_trailers)" && grep -aEv "$ours" "$message"; } >"$message.headbound"
+		mv -f "$message.headbound" "$message"
+		return
+	fi
+	if grep -aqE '^Change: ([^ ]+@[0-9a-f]+|none)$' "$message"; then
+		grep -aEv "$ours" "$message" # another workspace's, as in a cherry-pick
+	else
+		grep -a '' "$message" # ends the last line, which `git merge` does not
+	fi >"$message.headbound"
 	set --
 	while IFS= read -r trailer; do
 		set -- "$@" --trailer "$trailer"
