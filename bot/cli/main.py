@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -38,7 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         return _without_command(arguments)
     name = arguments[0]
+    # Modules live until the end, so searching them for garbage, now or at exit, only slows `check` down.
+    gc.disable()
     command = import_module(f"bot.cli.{name}")
+    if argv is None:
+        gc.freeze()
+    gc.enable()
     parser = _parser(f"headbound {name}", COMMANDS[name] + ".")
     command.configure(parser)
     try:
