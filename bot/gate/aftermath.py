@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
+from bot.clock import from_iso
 from bot.gate.office import Office
 from bot.gate.records import PlansRecord, PullRecord, VerdictRecord
+from bot.judge.isolation import entangled_changes
 from bot.judge.progress import verified_state
 from bot.judge.sequence import related_steps
 from bot.judge.verdict import Verdict
@@ -11,15 +13,26 @@ from bot.ledger.recording import rows_for
 from bot.plan.pin import Pin
 from bot.read import topics
 from bot.read.judging import Judged
+from bot.read.lag import Updated
 from bot.read.session import Session, digest
 from bot.render.explain import explain
 from bot.store import kinds
-from bot.store.inbox import Wake
+from bot.store.inbox import Signal, Wake
 from bot.store.records import Put
 
 _ABOUT_COMMITS = frozenset({"invalid_plan", "unplanned", "isolation_failed", "scope_drift"})
 NARROW_CHANGE = 12  # steps; up to here every comment's picture of the sequence follows every pull request
 _OWN_QUERIES = frozenset({"pull", "reviews", "checks", "suites", "runs", "ahead_of_default"})
+
+
+def claim_topics(repo: int, record: PullRecord) -> set[str]:
+    """Where others listen for a pinned pull request that comes or goes."""
+    if record.change is None:
+        return set()
+    named = {topics.change(record.change), topics.step(record.change, record.step)}
+    return {*named, topics.head(repo, record.head)} | (
+        {topics.workspace(record.workspace)} if record.workspace else set()
+    )
 
 
 class Aftermath:
@@ -30,11 +43,13 @@ class Aftermath:
     @property
     def _follows_target(self) -> bool:
         """Whether a push to the target could change the verdict. One that is behind stays behind."""
-        verdict = self.judged.own
-        if verdict is None:
+        verdict, snapshot = self.judged.own, self.reading.snapshot
+        if verdict is None or snapshot is None:
             return False
         if any(each.verdict in _ABOUT_COMMITS for each in verdict.findings):
             return True  # the target may take over the commits at fault
+        if verdict.green and snapshot.pin and len(snapshot.diff.commits) > 1:
+            return True  # or the one with the trailer, and leave the rest
         return (
             verdict.step is not None
             and verdict.step.freshness != "loose"
@@ -76,8 +91,9 @@ class Aftermath:
         to_plan = self.reading.snapshot is not None and self.reading.snapshot.proposal is not None
         if verdict and (to_plan or verdict.name == "invalid_plan" or self.judged.sharing):
             return ("all",)
-        if verdict and verdict.pin:
-            return (f"change:{verdict.pin.change}",)
+        if verdict and verdict.pin and self.reading.snapshot:
+            others = sorted(entangled_changes(self.reading.snapshot, verdict.pin))
+            return tuple(f"change:{change}" for change in (verdict.pin.change, *others))
         return tuple(f"repo:{name}" for name in sorted({pull.repo, *pull.aliases}))
 
     async def save(self, before: PullRecord, description: str | None, *, settled: bool) -> None:
@@ -131,13 +147,11 @@ class Aftermath:
         if plans is None or plans.commit != (reading.plan.commit if reading.plan else None):
             await office.commit(Wake(office.subject(kinds.PLANS), self.repo.owner))
 
-    def _news(self, before: PullRecord, record: PullRecord) -> set[str]:
+    def _news(self, before: PullRecord, record: PullRecord) -> list[Signal]:
         news: set[str] = set()
         changes = {before.change, record.change} - {None}
         if before.claim != record.claim:
-            news.update(topics.change(change) for change in changes if change)
-            news.update(topics.step(each.change, each.step) for each in (before, record) if each.change)
-            news.update(topics.workspace(name) for name in (before.workspace, record.workspace) if name)
+            news |= claim_topics(self.repo.id, before) | claim_topics(self.repo.id, record)
             if record.change and self.reading.node["state"] == "MERGED":
                 news.add(topics.merges(record.change))
         if before.standing != record.standing:
@@ -151,7 +165,9 @@ class Aftermath:
             news.update(
                 (scope, *(topics.head(self.repo.id, head) for head in (before.head, record.head) if head))
             )
-        return news
+        # So that whoever hears of it can tell a read from before it.
+        seen = Updated(scope, from_iso(self.reading.node["updatedAt"]), record.head)
+        return [self.office.signal(topic, seen) for topic in sorted(news)]
 
     async def _for_board(self, verdict: Verdict | None) -> list[Put]:
         office, pull = self.office, self.reading.pull

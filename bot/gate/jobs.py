@@ -57,8 +57,7 @@ class Gate:
             return Again(services.clock() + 1, retry=True)
         except InstallationGone:
             if await self._is_deleted(job.subject.installation):
-                services.forget(job.subject.installation)
-                await services.store.records.forget(job.subject.installation)
+                await services.forget(job.subject.installation)
                 return None
             # Suspended. Lifting that starts a sweep; this is for what only the job's notes know.
             return Again(services.clock() + 4 * services.settings.sweep_interval, retry=True)

@@ -14,7 +14,7 @@ from bot.judge.snapshot import Push
 from bot.plan.location import Location
 from bot.read import topics
 from bot.read.evidence import job_key
-from bot.read.lag import Reached, Updated, reports_in
+from bot.read.lag import Reached, Report, Updated, as_note, reports_in
 from bot.read.memory import Memory
 from bot.read.pull import Context
 from bot.read.recorded import CommandLog, Recorded
@@ -42,8 +42,9 @@ class Services:
         memory = self._memories[installation] = self._memories.get(installation) or Memory()
         return memory
 
-    def forget(self, installation: int) -> None:
+    async def forget(self, installation: int) -> None:
         self._memories.pop(installation, None)
+        await self.store.records.forget(installation)
 
 
 class Office(Recorded):
@@ -97,16 +98,19 @@ class Office(Recorded):
     def subject(self, kind: str, key: str = "") -> Subject:
         return Subject(self.installation, kind, key)
 
-    async def commit(self, *effects: Wake | Put | str) -> None:
+    def signal(self, topic: str, report: Report | None = None) -> Signal:
+        return Signal(self.installation, topic, as_note(report) if report else None, self.job.subject)
+
+    async def commit(self, *effects: Wake | Put | Signal | str) -> None:
         """All or none. A string is a topic to signal."""
         if effects:
             delivery = Delivery(
                 self.job.deliveries[-1] if self.job.deliveries else "",
                 tuple(each for each in effects if isinstance(each, Wake)),
                 tuple(
-                    Signal(self.installation, each, sender=self.job.subject)
+                    self.signal(each) if isinstance(each, str) else each
                     for each in effects
-                    if isinstance(each, str)
+                    if isinstance(each, Signal | str)
                 ),
                 tuple(each for each in effects if isinstance(each, Put)),
             )

@@ -7,6 +7,7 @@ from bot.gate.office import Office
 from bot.gate.records import PlansRecord, PullRecord
 from bot.gate.statuses import Lag
 from bot.read import topics
+from bot.read.history import contains
 from bot.read.plans import read_plans
 from bot.store import kinds
 from bot.store.inbox import Wake
@@ -38,11 +39,16 @@ async def follow_plans(office: Office) -> Again | None:
     changed = [
         change for change in known.keys() | changes if known.get(change) != record.versions.get(change)
     ]
+    news = [topics.PLAN] if record != before else []
+    earlier = before.commit if before and before.repo_id == record.repo_id else None
+    if plans and earlier and not await contains(context.session, plans.repo, plans.plan.commit, earlier):
+        # It can strand a pin though no file differs, and its webhook may have been lost.
+        news.append(topics.rewrite(plans.repo.id, plans.repo.default_branch))
     # Recorded before the search below, so that a verdict which the search misses sees this record.
     await office.commit(
         office.record(kinds.PLANS, "", record),
         *(Wake(office.subject(kinds.CHANGE, change), priority="background") for change in changed),
-        *([topics.PLAN] if record != before else []),
+        *news,
     )
     outdated = [
         Wake(office.subject(kinds.PULL, each.key), priority="normal" if each.value.status else "background")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bot.engine import Again
 from bot.gate import statuses
-from bot.gate.aftermath import Aftermath
+from bot.gate.aftermath import Aftermath, claim_topics
 from bot.gate.announcement import Announcement
 from bot.gate.commands import record_commands
 from bot.gate.conversation import Conversation, edit_comment
@@ -35,8 +35,11 @@ async def evaluate_pull(office: Office) -> Again | None:
 
 async def _let_go(office: Office) -> Again | None:
     await office.job.watch((), urgent=False)
+    key = office.job.subject.key
+    if (record := await office.get(kinds.PULL, key, PullRecord)) and record.open:
+        await office.commit(*claim_topics(kinds.split_key(key)[0], record))
     for kind in (kinds.VERDICT, kinds.PULL):
-        await office.delete(kind, office.job.subject.key)
+        await office.delete(kind, key)
     return None
 
 
@@ -154,9 +157,9 @@ class _Evaluation:
         if failure is None:
             await office.job.watch(aftermath.topics(conversation.record.comment) | rivals, urgent=green)
         # Even after a failure, since other pull requests must hear of this one.
-        await aftermath.save(
-            conversation.record, announcement.description, settled=not (failure or lag.retry)
-        )
+        # One that waits for its turn under a rate limit will run again, and needs no reminder from the sweep.
+        unsettled = lag.retry or (failure and not isinstance(failure, RateLimited))
+        await aftermath.save(conversation.record, announcement.description, settled=not unsettled)
         if failure:
             raise failure
         deadlines = (

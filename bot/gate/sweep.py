@@ -1,5 +1,6 @@
 """The sweep of one installation: finds what changed without a webhook, and wakes only that."""
 
+import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 
@@ -7,6 +8,7 @@ from bot.clock import from_iso
 from bot.gate.notices import distrust_token
 from bot.gate.office import Office
 from bot.gate.records import Asked, ChangeRecord, PullRecord, SweepRecord
+from bot.github.errors import RateLimited, Refused, Unavailable
 from bot.judge.runs import CONTEXT
 from bot.read.evidence import contexts_of
 from bot.read.pulse import pulse_of
@@ -15,16 +17,18 @@ from bot.store import kinds
 from bot.store.inbox import Subject, Wake
 from bot.store.records import Put
 
+log = logging.getLogger(__name__)
+
 REPOSITORIES_AT_ONCE = 25
+FAILURES_BEFORE_SKIPPING = 2
+SMALL_PAGE = 10  # of pull requests, where a full page takes GitHub too long
 ASKS_AT_ONCE = 500
 KEEP_CLOSED = 7 * 86400
 
 
 async def sweep(office: Office) -> None:
-    services = office.services
     if "deleted" in office.job.notes:
-        services.forget(office.installation)
-        await services.store.records.forget(office.installation)
+        await office.services.forget(office.installation)
         return
     if office.job.notes:
         await distrust_token(office)  # its permissions or repositories may have changed
@@ -41,13 +45,34 @@ async def sweep(office: Office) -> None:
         chunk, session = remaining[start : start + REPOSITORIES_AT_ONCE], office.context().session
         known = [await office.all(kinds.PULL, PullRecord, tag=str(repo)) for repo in chunk]
         found = await every(
-            _sweep_repository(office, session, repo, repos[repo], records, last.began_at)
+            _sweep_or_skip(office, session, repo, repos[repo], records, last.began_at)
             for repo, records in zip(chunk, known, strict=True)
         )
         progress = office.record(kinds.SWEEP, "", SweepRecord(last.began_at, chunk[-1]))
         await office.commit(progress, *(effect for effects in found for effect in effects))
     await _sweep_shared(office, set(repos))
     await office.put(kinds.SWEEP, "", SweepRecord(began_at))
+
+
+async def _sweep_or_skip(
+    office: Office,
+    session: Session,
+    repo: int,
+    name: kinds.RepositoryRecord,
+    known: dict[str, PullRecord],
+    since: float,
+) -> list[Wake | Put]:
+    """One repository that GitHub keeps failing to list must not keep the others from being swept."""
+    for reader, size in ((session, 100), (office.context().session, SMALL_PAGE)):
+        try:
+            return await _sweep_repository(office, reader, repo, name, known, since, size)
+        except (Incomplete, Refused, Unavailable) as error:
+            if isinstance(error, RateLimited) or office.job.attempt < FAILURES_BEFORE_SKIPPING:
+                raise
+            reason = str(error)
+    log.warning("The sweep cannot list the pull requests of %s/%s: %s", name.owner, name.name, reason)
+    greens = (key for key, record in known.items() if record.green and record.needs_evidence)
+    return [Wake(office.subject(kinds.PULL, key), priority="background") for key in greens]
 
 
 async def _sweep_repository(
@@ -57,10 +82,11 @@ async def _sweep_repository(
     name: kinds.RepositoryRecord,
     known: dict[str, PullRecord],
     since: float,
+    page_size: int,
 ) -> list[Wake | Put]:
     effects: list[Wake | Put] = []
     unseen = {key for key, record in known.items() if record.open}
-    async for page in _pages(office, session, name, len(unseen)):
+    async for page in _pages(session, name, len(unseen), page_size):
         for node in page["merged"]["nodes"]:
             # It may have been opened and merged without a word.
             key = kinds.key_in(repo, node["number"])
@@ -74,16 +100,16 @@ async def _sweep_repository(
 
 
 async def _pages(
-    office: Office, session: Session, name: kinds.RepositoryRecord, expected: int
+    session: Session, name: kinds.RepositoryRecord, expected: int, page_size: int
 ) -> AsyncIterator[Node]:
     """GitHub charges for the size of a page, not for what is on it."""
-    size, cursor = min(expected + 2, 100), None
+    size, cursor = min(expected + 2, page_size), None
     while page := await session.ask("pulses", owner=name.owner, repo=name.name, size=size, cursor=cursor):
         yield page
         session.forget("pulses", repo=name.name)
         if not page["open"]["pageInfo"]["hasNextPage"]:
             return
-        size, cursor = 100, page["open"]["pageInfo"]["endCursor"]
+        size, cursor = page_size, page["open"]["pageInfo"]["endCursor"]
 
 
 def _compare(

@@ -25,7 +25,10 @@ def choose_step(choices: list[Step], pin: Pin) -> Step | None:
 def step_of(manifest: Manifest, candidate: Candidate) -> Step | None:
     if candidate.pin.change != manifest.change_id:
         return None
-    return choose_step(steps_in(manifest, [candidate.repo]), candidate.pin)
+    if candidate.pin.step is None:
+        return choose_step(steps_in(manifest, [candidate.repo]), candidate.pin)
+    step = manifest.step(candidate.pin.step)
+    return step if step and step.repo == candidate.repo else None
 
 
 def age(candidate: Candidate) -> tuple[float, int]:
@@ -51,7 +54,8 @@ def contenders(manifest: Manifest, facts: ChangeFacts) -> dict[str, list[Candida
     """For each step, the open pull requests that may hold it, oldest first. The first does."""
     agents = {step.name: agent_for(manifest, step, facts) for step in manifest.steps}
     by_step: dict[str, list[Candidate]] = {name: [] for name in agents}
-    for candidate in sorted(facts.candidates, key=age):
+    ours = (each for each in facts.candidates if each.pin.change == manifest.change_id)
+    for candidate in sorted(ours, key=age):
         step = step_of(manifest, candidate)
         if step is None or not may_hold(candidate.author, candidate.outsider, agents[step.name]):
             continue

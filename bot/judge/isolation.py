@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from bot.judge import findings as f
 from bot.judge.case import Case
 from bot.judge.claims import age, agent_for, contenders, may_hold, step_of
-from bot.judge.snapshot import Candidate, is_bot
+from bot.judge.snapshot import Candidate, ChangeFacts, Snapshot, is_bot
 from bot.judge.verdict import Outcome, RoleDeprecated
+from bot.plan.pin import Pin
 from bot.roles.model import assign
 
 
@@ -42,6 +43,16 @@ def judge_isolation(case: Case, out: Outcome) -> None:
             and (other.author, other.pin.run) != (pull.author, case.pin.run)
         ):
             out.findings.append(f.SharedWorkspace(workspace, other))
+
+
+def entangled_changes(snapshot: Snapshot, pin: Pin) -> set[str]:
+    """The other changes whose manifests decide whether a pull request of theirs counts against this one."""
+    own_commits = {commit.sha for commit in snapshot.diff.commits}
+    return {
+        other.pin.change
+        for other in snapshot.changes.get(pin.change, ChangeFacts()).candidates
+        if other.head in own_commits or (pin.workspace and other.pin.workspace == pin.workspace)
+    } - {pin.change}
 
 
 def _other_work(case: Case) -> Iterator[tuple[Candidate, str]]:

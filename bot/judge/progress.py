@@ -1,5 +1,7 @@
 """How far each step of a change has come, on artifacts alone."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from bot.judge.claims import agent_for, contenders, may_hold
@@ -47,17 +49,27 @@ def _landing(merge: Merge, names: frozenset[str]) -> str:
     return commit
 
 
+def _without_reverts(merges: Iterable[Merge]) -> list[Merge]:
+    """A pull request that reverts the step may carry its pin, and is no follow-up fix for that."""
+    kept: list[Merge] = []
+    for merge in merges:
+        reverts = (each for each in kept[-1].later_reverts if each.commit == merge.commit) if kept else ()
+        if not any(_undoes(revert, _names(kept)) for revert in reverts):
+            kept.append(merge)
+    return kept
+
+
 def standing_merge(
     manifest: Manifest, step: Step, facts: ChangeFacts
 ) -> tuple[Merge | None, str, StepProgress]:
     """The merge that counts, the commit that landed it, and the step as its merges alone leave it."""
     agent = agent_for(manifest, step, facts)
-    merges = [
+    merges = _without_reverts(
         merge
         for merge in facts.steps.get(step.name, StepFacts()).merges
         # One that passed the gate held the step then, whoever its agent is now.
         if not merge.bypassed or may_hold(merge.candidate.author, merge.candidate.outsider, agent)
-    ]
+    )
     bare = StepProgress(
         name=step.name,
         repo=step.repo,

@@ -176,6 +176,7 @@ class ChangeReader:
             proved or manifest.proof or manifest.remove_after or any(step.observe for step in manifest.steps)
         ):
             return []
+        self.session.topics.add(topics.receipts(manifest.change_id))
         sources = plans.plan.policy.receipts_from
         places: list[tuple[Repo, str]] = []
         if sources is None or plans.repo.name in sources:

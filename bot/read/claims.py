@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -17,6 +18,7 @@ from bot.read.recorded import Recorded
 from bot.read.repos import Repo
 from bot.read.session import Incomplete, Node, Session, every, login_of
 
+MERGE_SETTLES = 60  # seconds; after that, a merge that still has no merge commit is taken to be of the head
 _REVERTS_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,40})\b")
 _REVERT_BRANCH = re.compile(r"revert-(\d+)-")
 
@@ -159,7 +161,7 @@ async def claim_from(
     command: PinCommand | None,
     comments: list[Comment] | None = None,
 ) -> Claim:
-    landing = _landing(repo, node, commits) if "own" in node else None
+    landing = await _landing(session, repo, node, commits) if "own" in node else None
     pins = {commit.sha: pin for commit in reversed(commits) if (pin := find_pin(commit.message, changes))}
     if pins and not landing and node["baseRefName"] != repo.default_branch:
         default = await session.ask("ahead_of_default", head=pull_ref(node["number"]), **repo.at)
@@ -188,19 +190,38 @@ async def claim_from(
     )
 
 
-def _landing(repo: Repo, node: Node, commits: tuple[Commit, ...]) -> Landing:
-    if not (node["mergeCommit"] and node["mergedAt"]):
+async def _rebased(session: Session, repo: Repo, node: Node, commits: tuple[Commit, ...]) -> list[str]:
+    """The copies that a rebase merge made. GitHub names only the last, and a revert may name any."""
+    messages = {commit.message for commit in commits}
+    if len(commits) < 2 or node["landed"] is None or node["landed"]["message"] not in messages:
+        return []
+    lineage = await session.ask("lineage", oid=node["mergeCommit"]["oid"], **repo.at)
+    if lineage is None:
         raise Incomplete(f"the merge of {repo.name}#{node['number']} cannot be read yet")
-    own = tuple(commit.sha for commit in commits)
+    copies = takewhile(lambda each: each["message"] in messages, lineage["nodes"][: len(commits)])
+    return [each["oid"] for each in copies]
+
+
+def _is_green(commit: Node | None) -> bool:
+    context = commit and commit["status"] and commit["status"]["context"]
+    return bool(context and context["state"] == "SUCCESS")
+
+
+async def _landing(session: Session, repo: Repo, node: Node, commits: tuple[Commit, ...]) -> Landing:
+    at = from_iso(node["mergedAt"] or node["updatedAt"])
+    if node["mergeCommit"] is None and session.now < at + MERGE_SETTLES:
+        raise Incomplete(f"the merge of {repo.name}#{node['number']} cannot be read yet")
+    own = (*(commit.sha for commit in commits), *await _rebased(session, repo, node, commits))
     undoes = {name for commit in commits for name in undone_by(commit.message, repo)}.difference(own)
     if button := _REVERT_BRANCH.match(node["headRefName"]):
         undoes.add(f"#{button[1]}")
-    status = node["last"]["nodes"][0]["commit"]["status"] if node["last"]["nodes"] else None
+    # A merge queue judges the commit that lands, and may leave the head behind its target.
+    judged = [node["landed"], *(each["commit"] for each in node["last"]["nodes"])]
     return Landing(
-        commit=node["mergeCommit"]["oid"],
+        commit=node["mergeCommit"]["oid"] if node["mergeCommit"] else node["headRefOid"],
         commits=own,
-        at=from_iso(node["mergedAt"]),
+        at=at,
         by=login_of(node["mergedBy"]),
-        was_green=bool(status and status["context"] and status["context"]["state"] == "SUCCESS"),
+        was_green=any(map(_is_green, judged)),
         undoes=frozenset(undoes),
     )

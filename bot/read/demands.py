@@ -41,7 +41,8 @@ async def _with_paths(session: Session, reading: Reading, snapshot: Snapshot, ah
 
 async def _with_pushes(context: Context, reading: Reading, snapshot: Snapshot) -> Snapshot:
     session, repo = context.session, reading.repo
-    session.topics.update(topics.access(review.by) for review in snapshot.reviews)
+    for review in snapshot.reviews:
+        session.topics.update((topics.ACCESS, topics.access(review.by)))
     session.topics.add(topics.reviews(repo.id, snapshot.pull.number))
     pushes = await read_pushes(session, context.recorded, repo, reading.node, snapshot.reviews)
     return replace(
@@ -63,6 +64,7 @@ async def read_pinned(
     if manifest is None or step is None or not pull.is_in(step.repo):
         return replace(reading, log=log, snapshot=snapshot)
 
+    session.topics.update(topics.head(reading.repo.id, commit.sha) for commit in ahead.commits)
     if pin.workspace:
         session.topics.add(topics.workspace(pin.workspace))
     snapshot, pushed = await both(

@@ -84,7 +84,7 @@ async def resolve(session: Session, repo: Repo, tip: str, prefix: str) -> str | 
 
 async def look_up(session: Session, repo: Repo, prefix: str) -> str | None:
     """Any commit with this id, on whichever branch or fork."""
-    found = await session.ask("object", expression=prefix, **repo.at)
+    found = await session.ask("commit", expression=prefix, **repo.at)
     return (
         found["oid"]
         if found and found["__typename"] == "Commit" and found["oid"].startswith(prefix)

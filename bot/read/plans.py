@@ -123,6 +123,7 @@ async def _last_valid(session: Session, repo: Repo, plan: Plan, path: str, polic
 async def read_pin(session: Session, plans: Plans, pin: Pin) -> Pinned:
     """The manifest that a pin names, under today's policy."""
     repo, plan = plans.repo, plans.plan
+    session.topics.update((topics.rewrite(repo.id, repo.default_branch), topics.repository(repo.id)))
     commit = await resolve(session, repo, plan.commit, pin.commit)
     if commit is None:
         return Pinned()

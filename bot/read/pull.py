@@ -23,7 +23,7 @@ from bot.read.session import Ask, Incomplete, Node, Session, both, every, login_
 
 __all__ = ["Context", "Reading", "read_pull"]
 
-WATCHED_COMMITS = 20  # of a pull request's own, for another pull request coming to have one as its head
+WATCHED_COMMITS = 20  # of an unpinned pull request's own, for one that it is stacked on being merged
 
 
 def pull_ask(owner: str, repo: str, number: int) -> Ask:

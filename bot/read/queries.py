@@ -47,6 +47,7 @@ FRAGMENTS = {
         oid status { contexts { context state description targetUrl createdAt creator { ...Who } } }
         checkSuites(first: 30) { ...Suites } }""",
     "Receipts": "on CheckRunConnection { pageInfo { ...More } nodes { databaseId conclusion completedAt url text } }",
+    "Verdict": 'on Commit { status { context(name: "headbound") { state } } }',
     "Entries": "on Tree { entries { name oid type } }",
     "Claim": """on PullRequest {
         ...Listed url createdAt author { ...Who } isCrossRepository headRefName baseRefOid
@@ -119,8 +120,9 @@ QUERIES = {
     ),
     "merged_claim": Query(
         _in_pull("""...Claim said: comments(last: 100) { ...Comments }
+            landed: mergeCommit { message ...Verdict }
             own: commits(last: 100) { totalCount nodes { commit { oid message } } }
-            last: commits(last: 1) { nodes { commit { status { context(name: "headbound") { state } } } } }"""),
+            last: commits(last: 1) { nodes { commit { ...Verdict } } }"""),
         "once",
         3,
     ),
@@ -188,6 +190,8 @@ QUERIES = {
         "once",
         3,
     ),
+    "lineage": Query(_in_object("Commit", "it: history(first: 100) { nodes { oid message } }"), "once", 3),
+    "commit": Query(_in_repo("it: object(expression: $expression) { __typename oid }"), "swept"),
     "object": Query(_in_repo("it: object(expression: $expression) { __typename oid }"), "once"),
     "tree": Query(_in_repo("it: object(expression: $expression) { ...Entries }"), "once", 2),
     "blob": Query(_in_object("Blob", "byteSize isBinary isTruncated text"), "once"),

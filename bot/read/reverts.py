@@ -7,7 +7,7 @@ from bot.judge.snapshot import Revert
 from bot.read.claims import Claim, Landing, undone_by
 from bot.read.history import commits_between
 from bot.read.repos import Repo
-from bot.read.session import Session
+from bot.read.session import Incomplete, Session
 
 
 class _Since(Struct, frozen=True):
@@ -27,7 +27,9 @@ async def _since(session: Session, repo: Repo, merge: str, tip: str) -> _Since |
                 return None
             try:
                 ahead = await commits_between(session, repo, known.tip, tip)
-            except NotFound:
+            except NotFound as error:
+                if known == start and "no common ancestor" not in str(error).lower():
+                    raise Incomplete(f"{merge[:7]} cannot be compared with {tip[:7]} yet") from error
                 continue
             if not ahead.behind:
                 new = ((commit.sha, frozenset(undone_by(commit.message, repo))) for commit in ahead.commits)

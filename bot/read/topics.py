@@ -70,6 +70,11 @@ def merges(change_id: str) -> str:
     return f"merges:{change_id}"
 
 
+def receipts(change_id: str) -> str:
+    """On whichever commit, since a manifest can get a new revision and stay the same."""
+    return f"receipts:{change_id}"
+
+
 def verdicts(change_id: str) -> str:
     """One of the change's pull requests got another verdict."""
     return f"verdicts:{change_id}"

@@ -1,15 +1,18 @@
 """What each webhook asks to be read again. Only the fields named here are decoded."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from bot.clock import from_iso
 from bot.judge.command_syntax import may_hold_command
-from bot.judge.receipts import CHECK_NAME
+from bot.judge.receipts import CHECK_NAME, read_statement
 from bot.judge.runs import CONTEXT
 from bot.judge.snapshot import GHOST, NO_COMMIT, Push, push_ref
+from bot.plan.pin import NAME
 from bot.read import topics
 from bot.read.lag import Moved, Reached, Report, Reread, Updated, as_note
 from bot.store import kinds
@@ -195,6 +198,11 @@ class _Run(Struct):
     head_sha: str
     status: str
     node_id: str | None = None
+    output: msgspec.Raw = msgspec.Raw(b"{}")  # can be long, and is decoded only for a receipt
+
+
+class _Output(Struct):
+    text: str = ""
 
 
 class _CheckRun(_InRepository, kw_only=True):
@@ -203,12 +211,15 @@ class _CheckRun(_InRepository, kw_only=True):
     def effects(self, now: float) -> Iterator[Effect]:
         run = self.check_run
         scope = topics.check(self.repository.id, run.head_sha, CHECK_NAME if run.name == CHECK_NAME else None)
-        if self.action in ("created", "completed"):
-            yield from self.checked(
-                run.head_sha,
-                run.name,
-                Reached(scope, str(run.id), int(run.status == "completed"), run.node_id),
-            )
+        if self.action not in ("created", "completed"):
+            return
+        report = Reached(scope, str(run.id), int(run.status == "completed"), run.node_id)
+        yield from self.checked(run.head_sha, run.name, report)
+        if run.name == CHECK_NAME:
+            with suppress(ValueError, msgspec.DecodeError):  # the comment names a malformed one
+                change = read_statement(msgspec.json.decode(run.output, type=_Output).text).change
+                if re.fullmatch(NAME, change):
+                    yield self.signal(topics.receipts(change), report)
 
 
 class _Suite(Struct):

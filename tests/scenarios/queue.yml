@@ -39,7 +39,7 @@ events:
   - expect: {pr: api_pr, merged: false}
   - check: {at: group, name: provider-contract}
   - expect: {pr: api_pr, merged: true}
-  - expect: {pr: web_pr, verdict: merge_ready}
+  - expect: {pr: web_pr, verdict: merge_ready, omits: [bypassed]}
 ---
 name: a receipt for the head counts in its merge group, which the sweep finds
 extends: _opened.yml

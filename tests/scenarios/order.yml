@@ -1,0 +1,85 @@
+name: a revert that carries the step's pin is still a revert
+extends: _green.yml
+events:
+  - commit:
+      repo: api
+      branch: undo
+      by: api-agent
+      revert: api1
+      trailers: {Change: currency@$plan1}
+  - open: {repo: api, branch: undo, as: undo_pr, by: api-agent}
+  - merge: {pr: undo_pr, as: undone}
+  - expect: {pr: web_pr, verdict: out_of_sequence, mentions: [$undone.short]}
+  - commit: {repo: api, branch: redo, by: api-agent, revert: undone, trailers: {Change: currency@$plan1}}
+  - open: {repo: api, branch: redo, as: redo_pr, by: api-agent}
+  - merge: redo_pr
+  - expect: {pr: web_pr, verdict: merge_ready}
+---
+name: a plan whose history is rewritten loses its pins, though no file differs
+extends: _ready.yml
+events:
+  - commit: {repo: plans, as: noted, write: {NOTES.md: x}}
+  - commit: {repo: api, branch: work, as: a2, by: api-agent, trailers: {Change: currency@$noted}}
+  - check: {at: a2, name: [build, unit, provider-contract]}
+  - review: {pr: api_pr, by: rita}
+  - expect: {pr: api_pr, verdict: merge_ready}
+  - commit: {repo: plans, from: plan1, write: {NOTES.md: x}, message: Reworded}
+  - expect: {pr: api_pr, verdict: invalid_plan}
+---
+name: another change's work counts from when its plan is live until it is closed
+extends: _ready.yml
+events:
+  - commit:
+      repo: plans
+      branch: next
+      as: plan2
+      write:
+        changes/login.yml: |
+          change_id: login
+          contract_revision: r1
+          coordinator: leads
+          repositories: [{name: api, base: $api0, owns: [src/auth]}]
+          sequence: [api-login]
+  - commit:
+      repo: api
+      branch: login
+      by: web-agent
+      write: {src/auth/session.py: x}
+      trailers: {Change: login@$plan2, Workspace: wt-1}
+  - open: {repo: api, branch: login, by: web-agent}
+  - expect: {pr: api_pr, verdict: merge_ready}
+  - branch: {repo: plans, name: main, at: plan2}
+  - expect: {pr: api_pr, verdict: isolation_failed}
+  - commit: {repo: plans, delete: [changes/login.yml]}
+  - expect: {pr: api_pr, verdict: merge_ready}
+---
+name: a pull request that another is stacked on joins a different change by command
+extends: _world.yml
+events:
+  - commit:
+      repo: plans
+      as: plan2
+      write:
+        changes/totals.yml: |
+          change_id: totals
+          contract_revision: r1
+          coordinator: leads
+          repositories: [{name: api, base: $api0, owns: [src/invoice]}]
+          sequence: [api-totals]
+  - commit: {repo: api, branch: below, as: below, by: web-agent, write: {src/invoice/tax.py: x}}
+  - open: {repo: api, branch: below, as: below_pr, by: web-agent}
+  - commit: {repo: api, branch: work, from: below, as: a1, by: api-agent, trailers: {Change: currency@$plan1}}
+  - open: {repo: api, branch: work, as: api_pr, by: api-agent}
+  - expect: {pr: api_pr, verdict: checks_pending}
+  - comment: {pr: below_pr, by: hugo, text: /pin totals@$plan2}
+  - expect: {pr: api_pr, verdict: isolation_failed}
+---
+name: a hotfix that is pushed to the target no longer excuses the commits above it
+extends: _world.yml
+events:
+  - commit: {repo: api, branch: fix, as: hotfix, by: hugo, write: {src/invoice/a.py: x}, trailers: {Change: none}}
+  - commit: {repo: api, branch: fix, by: hugo, write: {src/invoice/b.py: x}}
+  - open: {repo: api, branch: fix, as: fix_pr, by: hugo}
+  - expect: {pr: fix_pr, verdict: ordinary}
+  - commit: {repo: api, merge: hotfix}
+  - expect: {pr: fix_pr, verdict: unplanned}
