@@ -1,8 +1,8 @@
 """The `headbound` command. Only the chosen command's module is imported, which keeps start-up short."""
 
 import argparse
-import io
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
