@@ -4,7 +4,8 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, TypeVar
 
@@ -65,21 +66,17 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _import(args: argparse.Namespace) -> None:
-    from bot.store.database import allow_idling
-    from bot.store.ledger import insert
+    from bot.store.ledger import import_rows
 
-    # Every file is read before the database is locked.
-    rows = [row for run in by_run(rows_of_files(args)) for row in run]
+    def add(connection: "Connection", installation: int) -> tuple[int, int]:
+        # Stored run by run, they are quicker to add and to read.
+        return import_rows(connection, installation, chain.from_iterable(by_run(rows_of_files(args))))
 
-    def add(connection: "Connection", installation: int) -> int:
-        allow_idling(connection)
-        return insert(connection, installation, rows)
-
-    added = _in_database(args, add, write=True)
+    added, known = _in_database(args, add, write=True)
     if args.json:
-        print_json("ledger-import", {"added": added, "already_there": len(rows) - added})
+        print_json("ledger-import", {"added": added, "already_there": known})
     else:
-        print(f"Rows added: {added:,}. Already there: {len(rows) - added:,}.")
+        print(f"Rows added: {added:,}. Already there: {known:,}.")
 
 
 @contextmanager
@@ -111,11 +108,9 @@ def rows_of_files(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def with_stored_rows(args: argparse.Namespace, use: Callable[[Iterator[Row]], T]) -> T:
-    from bot.store.database import allow_idling
     from bot.store.ledger import select
 
     def read(connection: "Connection", installation: int) -> T:
-        allow_idling(connection)
         return use(select(connection, installation, args.run))
 
     return _in_database(args, read, write=False)
@@ -128,23 +123,24 @@ def _in_database(args: argparse.Namespace, work: Callable[["Connection", int], T
 
     from bot.install.credentials import load_settings
     from bot.settings import SettingsError
-    from bot.store.database import StoreError
+    from bot.store.database import Database, StoreError, allow_idling
     from bot.store.ledger import installations
     from bot.store.store import Store
 
-    def scoped(connection: "Connection") -> T:
-        return work(connection, _choose(args.installation, installations(connection), write))
-
-    async def main(url: str) -> T:
-        async with Store(url) as store:
-            return await (store.database.write(scoped) if write else store.database.read(scoped))
+    async def migrate(url: str) -> None:
+        async with Store(url):
+            pass
 
     try:
         url = load_settings(os.environ).database
         path = url.removeprefix("sqlite:///")
         if not write and path != url and not Path(path).exists():
             raise CommandError(f"there is no database at {path}; set HEADBOUND_DATA_DIR or DATABASE_URL")
-        return asyncio.run(main(url))
+        asyncio.run(migrate(url))
+        # On this thread and outside the event loop, so that Ctrl-C stops it.
+        with closing(Database(url)) as database, database.engine.connect() as connection:
+            allow_idling(connection)
+            return work(connection, _choose(args.installation, installations(connection), write))
     except (SettingsError, StoreError) as error:
         raise CommandError(str(error)) from None
     except DBAPIError as error:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from bot.cli.common import print_json
 from bot.cli.ledger import add_common_options, add_file_options, rows_of_files, with_stored_rows
 from bot.ledger.figures import Report
-from bot.ledger.report import report
+from bot.ledger.report import report, report_of_runs
 from bot.ledger.rows import Row
+from bot.ledger.runs import stored_by_run
 from bot.ledger.words import report_text
 
 
@@ -25,7 +26,10 @@ exit codes: 0 done, 2 a bad file or no database"""
 
 
 def run(args: argparse.Namespace) -> int:
-    found = _of_files(rows_of_files(args), args.run) if args.files else with_stored_rows(args, report)
+    if args.files:
+        found = _of_files(rows_of_files(args), args.run)
+    else:
+        found = with_stored_rows(args, lambda rows: report_of_runs(stored_by_run(rows)))
     if args.json:
         print_json("report", found)
     else:

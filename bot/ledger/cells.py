@@ -4,7 +4,11 @@ import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Annotated
 
+import msgspec
+
+_Zoned = list[Annotated[datetime, msgspec.Meta(tz=True)]]
 _EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _LATEST = 32503680000  # the year 3000
 # What a spreadsheet would run as a formula, or change by reading it as a number, a date or a truth value.
@@ -37,16 +41,22 @@ class TimeReader:
 
     def read_all(self, texts: list[str]) -> list[float]:
         try:
+            seconds = list(map(datetime.timestamp, msgspec.convert(texts, _Zoned)))
+        except msgspec.ValidationError:
+            seconds = self._read_any(texts)
+        if min(seconds) < 0 or max(seconds) >= _LATEST:
+            raise ValueError("is not between the years 1970 and 3000")
+        return seconds
+
+    def _read_any(self, texts: list[str]) -> list[float]:
+        try:
             moments = list(map(datetime.fromisoformat, texts))
         except ValueError:
             moments = []
         # Digits alone can pass for ISO 8601's compact form.
         if not moments or any(map(str.isdigit, texts)):
             moments = list(map(self._moment, texts))
-        seconds = [(each - (_EPOCH if each.tzinfo else _NAIVE_EPOCH)).total_seconds() for each in moments]
-        if min(seconds) < 0 or max(seconds) >= _LATEST:
-            raise ValueError("is not between the years 1970 and 3000")
-        return seconds
+        return [(each - (_EPOCH if each.tzinfo else _NAIVE_EPOCH)).total_seconds() for each in moments]
 
     def _moment(self, text: str) -> datetime:
         if re.fullmatch(r"\d{9,10}(\.\d+)?", text):

@@ -16,10 +16,10 @@ Interval = tuple[float, float]
 class RunResult(Struct, gc=False):
     """One run, or its part in one repository. Steps of a run depend on each other, so runs are the sample."""
 
-    seconds: float | None  # None: unfinished
-    worst_recovery: float | None
-    cost: float | None
-    human_minutes: float | None
+    seconds: float | None = None  # None: unfinished
+    worst_recovery: float | None = None
+    cost: float | None = None
+    human_minutes: float | None = None
 
 
 class ModeFigures(Struct, frozen=True):

@@ -20,28 +20,26 @@ from bot.ledger.figures import (
     TimeShare,
 )
 from bot.ledger.rows import FAILURE_KINDS, Row
-from bot.ledger.stages import VERIFICATION
+from bot.ledger.stages import WAITING_VERDICTS
 
 
 def report(rows: Iterable[Row]) -> Report:
     """Every figure. The order of the rows does not matter, and a repeated row counts once."""
+    return report_of_runs(runs.by_run(rows))
+
+
+def report_of_runs(each_run: Iterable[list[Row]]) -> Report:
     tally = _Tally()
-    for run in runs.by_run(rows):
+    for run in each_run:
         tally.add_run(run)
     found = tally.report()
     return replace(found, missing={name: why for name, why in NEEDS.items() if getattr(found, name) is None})
 
 
-class _StepResult(Struct, gc=False):
-    rows: list[Row]
-    milestones: steps.Milestones
-    worst_recovery: float | None
-
-
 class _Tally(Struct):
     # A key is absent from `sums` until some row bears on it, which is how "no data" differs from zero.
     sums: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     to_passing: list[float] = []
     to_ready: list[float] = []
     recovery_times: list[float] = []
@@ -49,95 +47,113 @@ class _Tally(Struct):
     handoff_kinds: Counter[str] = field(default_factory=Counter)
     handoffs_not_ok: Counter[str] = field(default_factory=Counter)
     handoff_losses: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    cells: dict[tuple[str, str], dict[str, list[RunResult]]] = {}
+    cells: dict[tuple[str, str], dict[str, list[RunResult]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )
     roles: RoleTally = field(default_factory=RoleTally)
 
     def add_run(self, run: list[Row]) -> None:
-        self.counts["runs"] += 1
-        self.counts["rows"] += len(run)
-        results = [self._add_step(step, run[-1].finished_at) for step in runs.by_step(run).values()]
+        counts, sums = self.counts, self.sums
+        counts["runs"] += 1
+        counts["rows"] += len(run)
+        its_steps = steps.by_step(run)
+        for step in its_steps:
+            self._add_step(step, run[-1].finished_at)
         moving, together = runs.progress(run)
-        self.sums["moving"] += runs.length(moving)
-        self.sums["together"] += runs.length(together)
-        self._add_repeats(run)
+        sums["moving"] += moving
+        if together:
+            sums["together"] += runs.length(together)
+        verifying, repeats = runs.verification(run)
+        sums["verifying"] += verifying
+        for row in repeats:
+            sums["repeating"] += row.finished_at - row.started_at
         mode = task_type = ""
         for row in run:
             mode, task_type = row.mode or mode, row.task_type or task_type
-            if row.cost is not None:
-                self.sums["cost"] += row.cost
-            if row.human_minutes is not None:
-                self.sums["human_minutes"] += row.human_minutes
         if mode:
-            parts = defaultdict(list, {"": results})
-            for result in results:
-                for repository in {row.repository for row in result.rows} - {""}:
-                    parts[repository].append(result)
-            for repository, part in parts.items():
-                cell = self.cells.setdefault((task_type, repository), {})
-                cell.setdefault(mode, []).append(_run_result(part))
+            self._add_to_mode(its_steps, mode, task_type)
 
-    def _add_repeats(self, run: list[Row]) -> None:
-        checks = [row for row in run if row.stage in VERIFICATION and row.input_artifact]
-        if checks:
-            self.sums["verifying"] += sum([row.finished_at - row.started_at for row in checks])
-            self.sums["repeating"] += sum([row.finished_at - row.started_at for row in runs.repeats(checks)])
+    def _add_to_mode(self, its_steps: list[steps.Step], mode: str, task_type: str) -> None:
+        whole = _run_result(its_steps)
+        self.cells[task_type, ""][mode].append(whole)
+        parts: dict[str, list[steps.Step]] = {}
+        for step in its_steps:
+            for repository in step.repositories:
+                if repository:
+                    parts.setdefault(repository, []).append(step)
+        for repository, part in parts.items():
+            result = whole if len(part) == len(its_steps) else _run_result(part)
+            self.cells[task_type, repository][mode].append(result)
 
-    def _add_step(self, step: list[Row], run_end: float) -> _StepResult:
-        stages = defaultdict(list)
-        for row in step:
-            stages[row.stage].append(row)
-        passed = steps.passes(stages)
-        reached = steps.milestones(stages, passed)
-        if reached.pushed is not None:
+    def _add_step(self, step: steps.Step, run_end: float) -> None:
+        if step.pushed is not None:
             self.counts["pushed"] += 1
-            for at, times in ((reached.verified, self.to_passing), (reached.ready, self.to_ready)):
-                if at is not None:
-                    times.append(max(0.0, at - reached.pushed))
-        if reached.accepted is not None:
+            if step.passed:
+                self.to_passing.append(max(0.0, step.passed[0][0] - step.pushed))
+            if step.ready is not None:
+                self.to_ready.append(max(0.0, step.ready - step.pushed))
+        if step.accepted is not None:
             self.counts["reviewed"] += 1
-            self.counts["accepted"] += reached.accepted
-        if "handoff" in stages:
-            self._add_handoffs(stages["handoff"])
-        if "verdict" in stages or "wait" in stages or "proof" in stages:
-            self._add_signals(step, stages, run_end)
-        return _StepResult(step, reached, self._add_recoveries(step, passed))
+            self.counts["accepted"] += step.accepted
+        if step.cost is not None:
+            self.sums["cost"] += step.cost
+        if step.human_minutes is not None:
+            self.sums["human_minutes"] += step.human_minutes
+        if step.handoffs:
+            self._add_handoffs(step.handoffs)
+        if step.verdicts or step.waits:
+            self._add_signals(step, run_end)
+        if step.verdicts or step.has_proof:
+            rejections = steps.seam_rejections(step)
+            if rejections or step.has_proof:
+                self.sums["seam_rejections"] += rejections
+        if step.has_failure:
+            self._add_recoveries(step)
 
-    def _add_recoveries(self, step: list[Row], passed: list[tuple[float, str]]) -> float | None:
-        times = []
-        for recovery in steps.recoveries(step, passed):
-            if recovery.seconds is None:
+    def _add_recoveries(self, step: steps.Step) -> None:
+        for recovery in steps.recoveries(step.rows, step.passed):
+            seconds, worst = recovery.seconds, self.worst
+            if seconds is None:
                 self.counts["unrecovered"] += 1
                 continue
-            times.append(recovery.seconds)
-            if self.worst is None or recovery.seconds > (self.worst.seconds or 0):
+            self.recovery_times.append(seconds)
+            if step.worst_recovery is None or seconds > step.worst_recovery:
+                step.worst_recovery = seconds
+            # On a tie, the answer must not depend on the order in which a database sorts runs.
+            if worst is None or (seconds, worst.run_id) > (worst.seconds, recovery.run_id):
                 self.worst = recovery
-        self.recovery_times += times
-        return max(times) if times else None
 
     def _add_handoffs(self, handoffs: list[Row]) -> None:
         self.counts["handoffs"] += len(handoffs)
+        troubled = False
         for row in handoffs:
             if row.status != "ok":
+                troubled = True
                 self.handoff_kinds[row.failure_kind or "unclassified"] += 1
                 self.handoffs_not_ok[steps.handoff_name(row)] += 1
-        for name, seconds in steps.handoff_losses(handoffs):
+        for name, seconds in steps.handoff_losses(handoffs) if troubled else ():
             self.handoff_losses[name] += seconds
 
-    def _add_signals(self, step: list[Row], stages: dict[str, list[Row]], run_end: float) -> None:
-        verdicts, stops = stages.get("verdict", []), stages.get("wait", [])
-        if verdicts:
-            self.roles.add_step(verdicts)
-            self.sums["drifts"] += len(
-                {row.input_artifact for row in verdicts if row.outcome == "scope_drift"}
-            )
-        if verdicts or stops:
-            self.sums["contract_stops"] += sum([row.purpose == "contract" for row in stops])
-            blocked = [span for reason, span in runs.waits(step, run_end) if reason == "dependency"]
-            if verdicts or blocked:
-                self.sums["blocked"] += runs.length(runs.union(blocked))
-        rejections = steps.seam_rejections(stages)
-        if rejections or "proof" in stages:
-            self.sums["seam_rejections"] += rejections
+    def _add_signals(self, step: steps.Step, run_end: float) -> None:
+        drifted, stops, versioned, depended = set(), 0, False, False
+        for row in step.verdicts:
+            if row.outcome == "scope_drift":
+                drifted.add(row.input_artifact)
+            depended = depended or WAITING_VERDICTS.get(row.outcome) == "dependency"
+            versioned = versioned or row.role_version != ""
+        for row in step.waits:
+            stops += row.purpose == "contract"
+            depended = depended or row.purpose == "dependency"
+        self.sums["contract_stops"] += stops
+        if step.verdicts:
+            self.sums["drifts"] += len(drifted)
+            self.sums.setdefault("blocked", 0.0)
+        if versioned:
+            self.roles.add_step(step.verdicts)
+        if depended and (
+            blocked := [span for reason, span in runs.waits(step.rows, run_end) if reason == "dependency"]
+        ):
+            self.sums["blocked"] += runs.length(runs.union(blocked))
 
     def report(self) -> Report:
         counts, sums = self.counts, self.sums
@@ -193,18 +209,22 @@ class _Tally(Struct):
         return max(losses, key=lambda loss: (loss.seconds_lost, loss.not_ok, loss.name), default=None)
 
 
-def _run_result(results: list[_StepResult]) -> RunResult:
-    rows = [row for result in results for row in result.rows]
-    pushed = [result.milestones for result in results if result.milestones.pushed is not None]
-    ends = [each.merged if each.ready is None else each.ready for each in pushed]
-    if not pushed:
-        ends = [each.rows[-1].finished_at if each.rows[-1].status == "ok" else None for each in results]
-    known = [end for end in ends if end is not None]
-    costs = [row.cost for row in rows if row.cost is not None]
-    minutes = [row.human_minutes for row in rows if row.human_minutes is not None]
-    return RunResult(
-        max(known) - min([row.started_at for row in rows]) if len(known) == len(ends) else None,
-        max([each.worst_recovery for each in results if each.worst_recovery is not None], default=None),
-        sum(costs) if costs else None,
-        sum(minutes) if minutes else None,
-    )
+def _run_result(part: list[steps.Step]) -> RunResult:
+    result = RunResult()
+    starts, landings, endings = [], [], []
+    for step in part:
+        starts.append(step.started)
+        if step.pushed is not None:
+            landings.append(step.merged if step.ready is None else step.ready)
+        last = step.rows[-1]
+        endings.append(last.finished_at if last.status == "ok" else None)
+        if step.worst_recovery is not None:
+            result.worst_recovery = max(step.worst_recovery, result.worst_recovery or 0.0)
+        if step.cost is not None:
+            result.cost = (result.cost or 0.0) + step.cost
+        if step.human_minutes is not None:
+            result.human_minutes = (result.human_minutes or 0.0) + step.human_minutes
+    ends = landings or endings
+    if None not in ends:
+        result.seconds = max(ends) - min(starts)  # type: ignore[type-var, operator]
+    return result

@@ -2,62 +2,65 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from math import inf
 from operator import attrgetter
 
 from msgspec import msgpack
 
 from bot.ledger.rows import Row
-from bot.ledger.stages import IDLE, VERIFICATION, WAITING_VERDICTS, is_final_gate
+from bot.ledger.stages import FINAL_PURPOSES, IDLE, VERIFICATION, WAITING_VERDICTS
 
 Span = tuple[float, float]
 
 # Past the times, the order means nothing, but must not depend on the order of the file.
 _order = attrgetter("finished_at", "started_at", "stage", "status", "input_artifact", "name", "id")
-_id = attrgetter("id")
-_decode = msgpack.Decoder(list[Row]).decode
+_id, _run_id = attrgetter("id"), attrgetter("run_id")
+_times = attrgetter("started_at", "finished_at")
+_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(list[Row]).decode
 
 
 def by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Each run's rows in the order in which they ended, with repeats left out."""
     # Packed, a row takes a quarter of the memory, and only one run is unpacked at a time.
-    packed: dict[str, bytearray] = defaultdict(bytearray)
-    counts: dict[str, int] = defaultdict(int)
-    encode_into = msgpack.Encoder().encode_into
-    for row in rows:
-        encode_into(row, packed[row.run_id], -1)
-        counts[row.run_id] += 1
+    packed: dict[str, list[bytes]] = defaultdict(list)
+    for run_id, neighbours in groupby(rows, _run_id):
+        packed[run_id].append(_encode(list(neighbours)))
     for run_id in sorted(packed):
-        array_header = b"\xdd" + counts[run_id].to_bytes(4)
-        yield sorted(_distinct(_decode(array_header + packed.pop(run_id))), key=_order)
+        run: list[Row] = []
+        for part in packed.pop(run_id):
+            run += _decode(part)
+        yield sorted(_distinct(run), key=_order)
+
+
+def stored_by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The same, for rows that come run by run and have no repeats, as the database gives them."""
+    return (sorted(run, key=_order) for _, run in groupby(rows, _run_id))
 
 
 def _distinct(rows: list[Row]) -> Iterable[Row]:
+    """A digest of every row is slow, so it is the last resort."""
+    if not any(map(_id, rows)):
+        return rows if len(set(map(_times, rows))) == len(rows) else dict.fromkeys(rows)
     ids = set(map(_id, rows))
     if len(ids) == len(rows) and "" not in ids:
         return rows
-    if any(ids):
-        return {row.identity: row for row in reversed(rows)}.values()
-    return dict.fromkeys(rows)  # the same, without the cost of a digest
+    return {row.identity: row for row in reversed(rows)}.values()
 
 
-def by_step(run: list[Row]) -> dict[str, list[Row]]:
-    """Rows that name no step count as one step together."""
-    steps = defaultdict(list)
+def verification(run: list[Row]) -> tuple[float, list[Row]]:
+    """The time spent verifying, and the rows that ran a check again on one commit for one purpose."""
+    seconds, seen, again = 0.0, set(), []
     for row in run:
-        steps[row.step].append(row)
-    return steps
-
-
-def repeats(run: list[Row]) -> list[Row]:
-    """The verifications that ran the same check on the same commit for the same purpose again."""
-    seen, again = set(), []
-    for row in run:
-        if row.stage in VERIFICATION and row.input_artifact and not is_final_gate(row):
-            key = (row.name or row.stage, row.input_artifact, row.purpose, row.repository)
-            if key in seen:
-                again.append(row)
-            seen.add(key)
-    return again
+        if row.stage in VERIFICATION and row.input_artifact:
+            seconds += row.finished_at - row.started_at
+            if row.stage != "gate" and row.purpose not in FINAL_PURPOSES:
+                key = (row.name or row.stage, row.input_artifact, row.purpose, row.repository)
+                if key in seen:
+                    again.append(row)
+                else:
+                    seen.add(key)
+    return seconds, again
 
 
 def waits(step: list[Row], until: float) -> Iterator[tuple[str, Span]]:
@@ -67,7 +70,8 @@ def waits(step: list[Row], until: float) -> Iterator[tuple[str, Span]]:
         if row.stage in ("verdict", "merge"):
             if reason:
                 yield reason, (since, row.finished_at)
-            reason, since = WAITING_VERDICTS.get(row.outcome), row.finished_at
+            reason = WAITING_VERDICTS.get(row.outcome) if row.stage == "verdict" else None
+            since = row.finished_at
         elif row.stage == "wait" and row.finished_at > row.started_at:
             yield "dependency" if row.purpose == "dependency" else "wait", (row.started_at, row.finished_at)
     if reason:
@@ -88,16 +92,21 @@ def length(spans: Iterable[Span]) -> float:
     return sum([end - start for start, end in spans])
 
 
-def progress(run: list[Row]) -> tuple[list[Span], list[Span]]:
-    """When at least one step was moving, and when at least two were. Without steps, agents stand in."""
-    lanes = defaultdict(list)
-    for row in run:
-        if row.finished_at > row.started_at and row.stage not in IDLE:
-            lanes[row.step or row.agent].append((row.started_at, row.finished_at))
-    spans = sorted([span for lane in lanes.values() for span in union(lane)])
-    together, reached = [], float("-inf")
-    for start, end in spans:
-        if start < reached:
-            together.append((start, min(end, reached)))
-        reached = max(reached, end)
-    return union(spans), union(together)
+def progress(run: list[Row]) -> tuple[float, list[Span]]:
+    """For how long any step was moving, and when at least two were. Without steps, agents stand in."""
+    spans = [
+        (row.started_at, row.finished_at, row.step or row.agent)
+        for row in run
+        if row.finished_at > row.started_at and row.stage not in IDLE
+    ]
+    spans.sort()
+    moving, together = 0.0, []
+    reached, leader = -inf, ""  # the latest end so far, and whose it is
+    for start, end, lane in spans:
+        # Where the leader overlaps another lane from here on, that is already counted.
+        if start < reached and lane != leader:
+            together.append((start, end if end < reached else reached))
+        if end > reached:
+            moving += end - (start if start > reached else reached)
+            reached, leader = end, lane
+    return moving, union(together) if together else together

@@ -1,9 +1,8 @@
 """What the figures take each stage to mean. Any other stage is plain work."""
 
-from bot.ledger.rows import Row
-
 CHECKS = frozenset({"check", "test", "verify", "verification"})
 VERIFICATION = CHECKS | {"proof", "gate"}
+FINAL_PURPOSES = frozenset({"final_gate", "final"})  # like the stage `gate`, never waste
 IDLE = frozenset({"wait", "verdict", "command", "handoff"})  # time passes, and the step does not move
 OPINIONS = frozenset({"verdict", "review", "wait", "command"})  # their `failed` is no broken run
 FAILURES = frozenset({"failed", "retry"})
@@ -13,7 +12,3 @@ WAITING_VERDICTS = {
     "wait_expired": "wait",
     "review_pending": "review",
 }
-
-
-def is_final_gate(row: Row) -> bool:
-    return row.stage == "gate" or row.purpose in ("final_gate", "final")

@@ -1,19 +1,37 @@
 """What one step's rows tell. Every function takes them in the order in which they ended."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from msgspec import Struct
 
 from bot.ledger.rows import Row
 from bot.ledger.stages import CHECKS, FAILURES, OPINIONS, VERIFICATION
 
+_check_order = attrgetter("finished_at", "stage", "name")
+_check = attrgetter("stage", "name")
 
-class Milestones(Struct, gc=False):
+
+class Step(Struct, gc=False):
+    """What is gathered in one pass over a step's rows. A million rows leave no time for many."""
+
+    rows: list[Row]
+    started: float
+    verdicts: list[Row] = []
+    checks: list[Row] = []  # and proofs
+    handoffs: list[Row] = []
+    waits: list[Row] = []
+    repositories: set[str] = set()
+    passed: list[tuple[float, str]] = []  # when each commit had passed its checks and proofs
     pushed: float | None = None
-    verified: float | None = None
     ready: float | None = None
     merged: float | None = None
     accepted: bool | None = None  # by the first decisive review
+    has_proof: bool = False
+    has_failure: bool = False
+    cost: float | None = None
+    human_minutes: float | None = None
+    worst_recovery: float | None = None
 
 
 class Recovery(Struct, frozen=True, gc=False):
@@ -27,47 +45,69 @@ class Recovery(Struct, frozen=True, gc=False):
     last_good_commit: str | None
 
 
-def passes(stages: dict[str, list[Row]]) -> list[tuple[float, str]]:
-    """When each commit had passed its checks and proofs.
+def by_step(run: list[Row]) -> list[Step]:
+    """Rows that name no step count as one step together."""
+    found: dict[str, Step] = {}
+    for row in run:
+        step = found.get(row.step)
+        if step is None:
+            step = found[row.step] = Step([], row.started_at)
+        step.rows.append(row)
+        step.repositories.add(row.repository)
+        if row.started_at < step.started:
+            step.started = row.started_at
+        if row.cost is not None:
+            step.cost = (step.cost or 0.0) + row.cost
+        if row.human_minutes is not None:
+            step.human_minutes = (step.human_minutes or 0.0) + row.human_minutes
+        stage, status = row.stage, row.status
+        if status in FAILURES and stage not in OPINIONS:
+            step.has_failure = True
+        if stage in CHECKS:
+            step.checks.append(row)
+        elif stage == "verdict":
+            step.verdicts.append(row)
+            if step.ready is None and row.outcome == "merge_ready":
+                step.ready = row.finished_at
+        elif stage == "push":
+            if step.pushed is None and status not in FAILURES:
+                step.pushed = row.finished_at
+        elif stage == "proof":
+            step.checks.append(row)
+            step.has_proof = True
+        elif stage == "handoff":
+            step.handoffs.append(row)
+        elif stage == "wait":
+            step.waits.append(row)
+        elif stage == "review":
+            if step.accepted is None and status in ("ok", "failed"):
+                step.accepted = status == "ok"
+        elif stage == "verified":
+            step.passed.append((row.finished_at, row.input_artifact))
+        elif stage == "merge" and step.merged is None and status == "ok":
+            step.merged = row.finished_at
+    for step in found.values():
+        # The bot knows which checks are required, and says when they have passed.
+        if step.checks and not step.verdicts and not step.passed:
+            step.passed = _passes(step.checks)
+    return list(found.values())
 
-    The bot knows which are required, and says so. Elsewhere it takes every one that the step ever ran.
-    """
-    if "verdict" in stages or "verified" in stages:
-        return [(row.finished_at, row.input_artifact) for row in stages.get("verified", ())]
-    runs = [row for stage in VERIFICATION.intersection(stages) if stage != "gate" for row in stages[stage]]
-    runs.sort(key=lambda row: (row.finished_at, row.stage, row.name))
-    needed = len({(row.stage, row.name) for row in runs})
+
+def _passes(checks: list[Row]) -> list[tuple[float, str]]:
+    """When each commit had passed every check and proof that the step ever ran."""
+    needed = len(set(map(_check, checks)))
     passed: dict[str, set[tuple[str, str]]] = {}
     found = []
-    for row in runs:
+    for row in sorted(checks, key=_check_order):
         if row.status == "ok":
-            names = passed.setdefault(row.input_artifact, set())
+            names = passed.get(row.input_artifact)
+            if names is None:
+                names = passed[row.input_artifact] = set()
             names.add((row.stage, row.name))
             if len(names) == needed:
                 found.append((row.finished_at, row.input_artifact))
         elif row.status == "failed" and row.input_artifact in passed:
             passed[row.input_artifact].discard((row.stage, row.name))
-    return found
-
-
-def milestones(stages: dict[str, list[Row]], passed: list[tuple[float, str]]) -> Milestones:
-    found = Milestones(verified=passed[0][0] if passed else None)
-    for row in stages.get("push", ()):
-        if row.status not in FAILURES:
-            found.pushed = row.finished_at
-            break
-    for row in stages.get("verdict", ()):
-        if row.outcome == "merge_ready":
-            found.ready = row.finished_at
-            break
-    for row in stages.get("merge", ()):
-        if row.status == "ok":
-            found.merged = row.finished_at
-            break
-    for row in stages.get("review", ()):
-        if row.status in ("ok", "failed"):
-            found.accepted = row.status == "ok"
-            break
     return found
 
 
@@ -125,21 +165,25 @@ def _recovery(row: Row, seconds: float | None, last_good: str | None) -> Recover
     )
 
 
-def seam_rejections(stages: dict[str, list[Row]]) -> int:
+def seam_rejections(step: Step) -> int:
     """Commits that passed their own checks and failed a proof."""
-    rejected = {row.input_artifact for row in stages.get("proof", ()) if row.status == "failed"}
-    # This verdict is given only where the checks have passed.
-    certain = {row.input_artifact for row in stages.get("verdict", ()) if row.outcome == "outcome_failed"}
+    rejected, certain = set(), set()
+    for row in step.checks:
+        if row.status == "failed" and row.stage == "proof":
+            rejected.add(row.input_artifact)
+    for row in step.verdicts:
+        if row.outcome == "outcome_failed":  # given only where the checks have passed
+            certain.add(row.input_artifact)
     if not rejected:
         return len(certain)
     latest = {
-        (row.input_artifact, stage, row.name): row.status
-        for stage in CHECKS.intersection(stages)
-        for row in stages[stage]
+        (row.input_artifact, row.stage, row.name): row.status
+        for row in step.checks
+        if row.input_artifact in rejected and row.stage != "proof"
     }
     checked = {commit for commit, _, _ in latest}
     red = {commit for (commit, _, _), status in latest.items() if status != "ok"}
-    return len(certain | ((rejected & checked) - red))
+    return len(certain | (checked - red))
 
 
 def handoff_losses(handoffs: list[Row]) -> Iterator[tuple[str, float]]:

@@ -41,7 +41,7 @@ def timeline(rows: Iterable[Row]) -> list[Timeline]:
 
 def _timeline(run: list[Row]) -> Timeline:
     end = run[-1].finished_at
-    repeated = set(runs.repeats(run))
+    repeated = set(runs.verification(run)[1])
     lanes = defaultdict(list)
     for row in run:
         lanes[row.step or row.agent].append(row)

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, repeat
 from operator import lt
 from typing import Any, TextIO
 from unicodedata import normalize
@@ -17,6 +18,7 @@ from bot.plan.document import nearest, quote, suggest
 MAX_CELL = 1000  # bytes; PostgreSQL limits the size of an index entry
 MAX_TITLE_LINES = 20
 BATCH = 250
+_SPACES = [character for character in map(chr, range(128)) if character.isspace()]
 _NEVER_EMPTY = ("run_id", "stage", "started_at", "finished_at", "status")
 _STARTED, _FINISHED, _ID = map(COLUMNS.index, ("started_at", "finished_at", "id"))
 
@@ -48,21 +50,45 @@ def read_rows(
     header_line, delimiter, header = _find_header(lines)
     _check_header(header, header_line, warn)
     parser = _Parser(header, TimeReader(time_format), warn)
+    line = header_line + 1
+    while batch := list(islice(lines, BATCH)):
+        rows = None
+        if columns := _plain_columns(batch, delimiter, len(header)):
+            with suppress(ValueError):
+                rows = parser.parse_columns(columns, short=True)
+        read = len(batch)
+        if rows is None:
+            rows, read = _read_carefully(parser, chain(batch, lines), len(batch), delimiter, line)
+        yield from rows
+        line += read
+
+
+def _plain_columns(batch: list[str], delimiter: str, width: int) -> list[list[str]] | None:
+    """Most lines are short, whole and unquoted. Splitting those takes half the csv module's time."""
+    text = delimiter.join(batch)
+    if '"' in text or max(map(len, batch if text.isascii() else map(str.encode, batch))) > MAX_CELL:
+        return None
+    if set(map(str.count, batch, repeat(delimiter))) != {width - 1}:
+        return None
+    cells = text.split(delimiter)
+    return [cells[position::width] for position in range(width)]
+
+
+def _read_carefully(
+    parser: "_Parser", lines: Iterator[str], count: int, delimiter: str, line: int
+) -> tuple[list[Row], int]:
+    """Reads `count` records, and gives the number of lines that they took."""
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-    while True:
-        line = header_line + reader.line_num + 1
-        batch: list[list[str]] = []
-        try:
-            batch.extend(islice(reader, BATCH))
-        except csv.Error as error:
-            _, line = _one_by_one(parser, batch, line)
-            raise BadLedger(line, f"{error}; check the quotes on this line") from None
-        if not batch:
-            return
-        try:
-            yield from parser.parse(batch)
-        except ValueError:
-            yield from _one_by_one(parser, batch, line)[0]
+    batch: list[list[str]] = []
+    try:
+        batch.extend(islice(reader, count))
+    except csv.Error as error:
+        _, line = _one_by_one(parser, batch, line)
+        raise BadLedger(line, f"{error}; check the quotes on this line") from None
+    try:
+        return parser.parse(batch), reader.line_num
+    except ValueError:
+        return _one_by_one(parser, batch, line)[0], reader.line_num
 
 
 def _one_by_one(parser: "_Parser", batch: list[list[str]], line: int) -> tuple[list[Row], int]:
@@ -141,10 +167,12 @@ class _Parser:
         """Raises ValueError, whose message is exact where the batch is one row."""
         width = len(self.header)
         batch = [cells if len(cells) == width else self._fit(cells) for cells in batch if cells]
-        if not batch:
-            return []
-        written = zip(self.header, zip(*batch, strict=True), strict=True)
-        columns = {name: self._column(name, cells) for name, cells in written if name in COLUMNS}
+        return self.parse_columns(list(zip(*batch, strict=True))) if batch else []
+
+    def parse_columns(self, written: Sequence[Sequence[str]], *, short: bool = False) -> list[Row]:
+        """`short`: no cell can be over the limit."""
+        named = zip(self.header, written, strict=True)
+        columns = {name: self._column(name, cells, short) for name, cells in named if name in COLUMNS}
         if any(map(lt, columns["finished_at"], columns["started_at"])):
             raise ValueError("finished_at is before started_at; check the times and their zones")
         _split_handoff_names(columns)
@@ -172,10 +200,11 @@ class _Parser:
             raise ValueError(f"the row has {len(cells)} cells and the header {width}; check its separators")
         return (cells + [""] * width)[:width]
 
-    def _column(self, name: str, written: tuple[str, ...]) -> list[Any]:
-        cells = list(map(str.strip, written))
-        text = "".join(cells)
-        if max(map(len, cells if text.isascii() else map(str.encode, cells))) > MAX_CELL:
+    def _column(self, name: str, written: Sequence[str], short: bool) -> list[Any]:
+        cells, text = list(written), "".join(written)
+        if not text.isascii() or any(map(text.__contains__, _SPACES)):
+            cells = list(map(str.strip, cells))
+        if not short and max(map(len, cells if text.isascii() else map(str.encode, cells))) > MAX_CELL:
             raise ValueError(f"{name} is longer than the limit of {MAX_CELL} bytes; give a digest instead")
         if "\0" in text:
             raise ValueError(f"{name} holds a NUL character; remove it")

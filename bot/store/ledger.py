@@ -1,16 +1,19 @@
 """The ledger's table. Rows are only ever added, until they age out."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from itertools import islice, starmap
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec.structs import asdict
 
 from bot.ledger.rows import COLUMNS, Row, changed_verdict
-from bot.store.database import Database, upsert
+from bot.store.database import Database, dialect_insert, upsert
 from bot.store.tables import metadata
 
 BATCH = 500
+IMPORT_CACHE_KB = 100_000  # ids are random, so an import touches their whole index
 
 rows_table = sa.Table(
     "ledger",
@@ -40,16 +43,66 @@ rows_table = sa.Table(
 )
 _column = rows_table.c
 _everything = sa.select(*(_column[name] for name in COLUMNS))
+_ALIKE = ("run_id", "stage", "step", "name")
+_LAST_LIKE = (
+    _everything.where(*(_column[name] == sa.bindparam(name) for name in ("installation", *_ALIKE)))
+    .order_by(_column.finished_at.desc())
+    .limit(1)
+)
+
+
+@cache
+def _insert_statement(dialect: str) -> sa.Executable:
+    return dialect_insert(dialect, rows_table).on_conflict_do_nothing().returning(_column.id)
+
+
+# Each connection's own, so filling it locks nothing.
+_staged = sa.Table(
+    "ledger_import",
+    sa.MetaData(),
+    *(sa.Column(column.name, column.type) for column in _column),
+    prefixes=["TEMPORARY"],
+)
+
+
+def _batches(installation: int, rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
+    values = (asdict(row) | {"id": row.identity, "installation": installation} for row in rows)
+    while batch := list(islice(values, BATCH)):
+        yield batch
 
 
 def insert(connection: sa.Connection, installation: int, rows: Iterable[Row]) -> int:
     """Add the rows that are not there yet, and count them."""
-    statement = upsert(connection, rows_table).on_conflict_do_nothing().returning(_column.id)
-    values = (asdict(row) | {"id": row.identity, "installation": installation} for row in rows)
-    added = 0
-    while batch := list(islice(values, BATCH)):
-        added += len(connection.execute(statement, batch).all())
-    return added
+    statement = _insert_statement(connection.dialect.name)
+    return sum(len(connection.execute(statement, batch).all()) for batch in _batches(installation, rows))
+
+
+def import_rows(connection: sa.Connection, installation: int, rows: Iterable[Row]) -> tuple[int, int]:
+    """Add all of the rows or none, and commit. Returns how many were new, and how many were not.
+
+    SQLite has one writer, and webhooks wait for it, so only the last statement takes the lock.
+    """
+    try:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql(f"PRAGMA cache_size=-{IMPORT_CACHE_KB}")
+            connection.exec_driver_sql("BEGIN DEFERRED")  # the driver's own BEGIN would lock
+        _staged.create(connection)
+        total = 0
+        for batch in _batches(installation, rows):
+            connection.execute(_staged.insert(), batch)
+            total += len(batch)
+        known = sa.exists().where(_column.installation == installation, _column.id == _staged.c.id)
+        connection.execute(_staged.delete().where(known))
+        connection.commit()
+        # Without a WHERE, SQLite would read ON CONFLICT as part of a join.
+        copy = upsert(connection, rows_table).from_select(_column.keys(), _staged.select().where(sa.true()))
+        added = connection.execute(
+            copy.on_conflict_do_nothing(), execution_options={"preserve_rowcount": True}
+        ).rowcount
+        connection.commit()
+        return added, total - added
+    finally:
+        connection.invalidate()  # the staged rows and the large cache end with it
 
 
 def _record(connection: sa.Connection, installation: int, rows: Collection[Row]) -> int:
@@ -61,9 +114,8 @@ def _record(connection: sa.Connection, installation: int, rows: Collection[Row])
 
 
 def _last_like(connection: sa.Connection, installation: int, row: Row) -> Row | None:
-    same = {name: getattr(row, name) for name in ("run_id", "stage", "step", "name")}
-    query = _everything.filter_by(installation=installation, **same).order_by(_column.finished_at.desc())
-    values = connection.execute(query.limit(1)).first()
+    same = {name: getattr(row, name) for name in _ALIKE}
+    values = connection.execute(_LAST_LIKE, same | {"installation": installation}).first()
     return Row(*values) if values else None
 
 

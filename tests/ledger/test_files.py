@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from bot.cli.main import main
 from bot.ledger.tsv import BadLedger, read_rows, write_rows
+from bot.store.ledger import import_rows, insert, select
+from bot.store.store import Store
 from tests.ledger.support import WORKED, row, worked_rows
 
 TEXT = WORKED.read_text()
@@ -79,6 +81,14 @@ def test_lines_are_counted_across_batches_and_long_cells():
     assert caught.value.line == 1202
 
 
+def test_plain_and_quoted_stretches_of_one_file_read_alike():
+    rows = [row("plan", n, name="a\tb\n" * (n in (249, 700)) + "c", id=f"r{n}") for n in range(1000)]
+    assert read(written(rows)) == rows
+    with pytest.raises(BadLedger, match="status") as caught:
+        read(written([*rows, row("plan", 0, status="fine")]))
+    assert caught.value.line == 1004
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "0412345", "1234e56", "1-2", "'quoted"])
 def test_exported_cells_stay_text(text):
     assert f"\t'{text}\t" in written([row("plan", 0, name=text)])
@@ -119,6 +129,19 @@ def test_nothing_is_half_imported(headbound, tmp_path):
     code, output = headbound("ledger", "import", WORKED, "bad.tsv")
     assert code == 2 and "bad.tsv:36:" in output
     assert "Rows added: 34." in headbound("ledger", "import", WORKED)[1]
+
+
+async def test_others_can_write_while_an_import_is_staged(database_url):
+    def rows():
+        yield from (row("plan", n) for n in range(1000))
+        with store.database.transaction() as other:  # would time out behind the import's lock
+            insert(other, 1, [row("plan", 0)])
+            assert len(list(select(other, 1))) == 1
+
+    async with Store(database_url) as store:
+        with store.database.engine.connect() as connection:
+            assert import_rows(connection, 1, rows()) == (999, 1)
+        assert len(await store.ledger.of_runs(1)) == 1000
 
 
 def test_installations_are_kept_apart(headbound):

@@ -1,8 +1,13 @@
 """What the real server records while a story plays."""
 
+from bot.judge.sharing import judge_group
+from bot.judge.snapshot import ChangeFacts, Evidence
+from bot.ledger.recording import change_rows, rows_for
 from bot.ledger.report import report
+from bot.ledger.runs import verification
 from bot.store.ledger import installations
 from bot.store.store import Store
+from tests.judge import scene
 from tests.ledger.support import row
 from tests.replay.support import story
 
@@ -84,3 +89,43 @@ async def test_retention_drops_whole_idle_runs(database_url):
             ("run", 9),
         ]
         assert await store.ledger.of_runs(2) == []
+
+
+def test_a_merge_group_gives_only_its_required_runs_and_they_are_never_waste():
+    ready, group = scene.ready(), scene.sha("group")
+    results = [("build", "success"), ("build", "success"), ("unit", "failure"), ("unrelated", "success")]
+    runs = [scene.run(*each, commit=group, started_at=scene.START) for each in results]
+    evidence = Evidence(group, (*runs, scene.run("provider-contract", "pending", commit=group)))
+    verdict = judge_group(ready.plan, [(ready.snapshot, evidence)])
+    rows = rows_for(ready.plan, ready.set(evidence=evidence).snapshot, verdict)
+    assert [(each.name, each.status) for each in rows] == [
+        ("build", "ok"),
+        ("build", "ok"),
+        ("unit", "failed"),
+    ]
+    assert {(each.stage, each.step, each.input_artifact) for each in rows} == {
+        ("gate", "api-compatible", group)
+    }
+    found = report(rows)
+    assert (found.rows, found.duplicate_verification.share) == (3, 0)
+
+
+def test_a_receipt_gives_a_row_for_each_step_that_it_names():
+    api, web = scene.API.name, scene.WEB.name
+    commits = {api: scene.API_HEAD, web: scene.WEB_HEAD}
+    receipts = (
+        scene.receipt("flow", commits, passed=False, roles={api: "implementer@3"}),
+        scene.receipt("flow", commits | {web: scene.HEAD}),
+        scene.receipt("flow", commits, change="another"),
+    )
+    rows = change_rows(scene.MANIFEST, ChangeFacts(receipts=receipts))
+    assert [(each.step, each.status, each.input_artifact, each.role_version) for each in rows] == [
+        (api, "failed", scene.API_HEAD, "implementer@3"),
+        (api, "ok", scene.API_HEAD, ""),
+        (web, "failed", scene.WEB_HEAD, ""),
+        (web, "ok", scene.HEAD, ""),
+    ]
+    assert {(each.stage, each.name) for each in rows} == {("proof", "flow")}
+    assert report(rows + change_rows(scene.MANIFEST, ChangeFacts(receipts=receipts[::-1]))).rows == 4
+    # The same commit against another partner is no repeat.
+    assert verification(rows)[1] == []
