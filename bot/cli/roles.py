@@ -1,6 +1,7 @@
 """`headbound roles`: the gates on a role's edit, offline, and the comparison of golden-set runs."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,8 @@ COMPARE = """example:
 
 Each line is one run: {"input": "case-1", "outcome": "done", "metrics": {"tokens": 900}}
 
-exit codes of compare: 0 no significant shift, 1 a shift, 2 a bad file, 3 unknown: too few runs"""
+exit codes of compare: 0 no significant shift but intended ones, 1 a shift, 2 a bad file,
+  3 unknown: too few runs"""
 EXIT_CODES = {"pass": 0, "fail": 1, "shift": 1, "pending": 3, "unknown": 3}
 COLOURS: dict[str, Colour] = {"passed": "green", "pass": "green", "failed": "red", "shift": "red"}
 
@@ -46,6 +48,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     compare.add_argument("old", metavar="OLD.jsonl")
     compare.add_argument("new", metavar="NEW.jsonl")
+    compare.add_argument(
+        "--intended",
+        metavar="FILE",
+        help="lists the outcomes and metrics that are meant to shift, one a line",
+    )
     compare.add_argument("--encoding", default="utf-8-sig", help="utf-16 or cp1252, where it is not UTF-8")
     for action in (diff, compare):
         action.add_argument("--json", action="store_true", help="print JSON")
@@ -91,8 +98,10 @@ def _compare(args: argparse.Namespace) -> str:
     try:
         from bot.roles.behaviour import compare
     except ModuleNotFoundError:
-        raise CommandError("SciPy is not installed; run: pip install 'headbound[stats]'") from None
-    found = compare(old, new)
+        raise CommandError(
+            "SciPy is not installed; run `pipx inject headbound scipy` or `pip install scipy`"
+        ) from None
+    found = compare(old, new, _intended(args.intended, args.encoding) if args.intended else ())
     if args.json:
         print_json("roles-compare", found)
         return found.result
@@ -105,7 +114,15 @@ def _compare(args: argparse.Namespace) -> str:
         ]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         print("", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), sep="\n")
+    if found.result == "shift":
+        print("\nIf a shift is intended, name its outcome or metric in the file that --intended reads.")
     return found.result
+
+
+def _intended(file: str, encoding: str) -> list[str]:
+    with opened(file, encoding) as stream:
+        names = (re.sub(r"(^|\s)#.*", "", line).strip() for line in stream)
+        return [name for name in names if name]
 
 
 def _runs(file: str, encoding: str) -> RunsByInput:

@@ -5,7 +5,7 @@ versions' means, and a paired t-test is run on those. Holm's method covers all t
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from statistics import fmean
 from typing import Literal
 
@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from scipy import stats
 
-from bot.roles.golden import GoldenRun, RunsByInput
+from bot.roles.golden import GoldenRun, RunsByInput, outcome_class
 
 ALPHA = 0.05
 MIN_INPUTS = 20
@@ -36,6 +36,7 @@ class Measure(Struct, frozen=True):
     p_value: float
     adjusted_p_value: float = 1.0
     shifted: bool = False
+    intended: bool = False  # it may move, and does not decide the result
 
 
 class Comparison(Struct, frozen=True):
@@ -45,7 +46,8 @@ class Comparison(Struct, frozen=True):
     measures: tuple[Measure, ...]
 
 
-def compare(old: RunsByInput, new: RunsByInput) -> Comparison:
+def compare(old: RunsByInput, new: RunsByInput, intended: Collection[str] = ()) -> Comparison:
+    """`intended` names the outcomes and metrics that are meant to shift. Every other rule still holds."""
     inputs = sorted(old.keys() & new.keys())
     every_run = [run for runs in (old, new) for name in inputs for run in runs[name]]
     wanted: list[tuple[Kind, str]] = [
@@ -61,15 +63,22 @@ def compare(old: RunsByInput, new: RunsByInput) -> Comparison:
             tested.append(_test(kind, name, complete))
         else:
             gaps.append(f"both versions report {name} on {len(complete)} inputs, and {MIN_INPUTS} are needed")
-    measures = _holm(tested)
-    if shifts := tuple(f"{each.kind} {each.name} shifted" for each in measures if each.shifted):
+    allowed = {("metric", name) for name in intended} | {
+        ("outcome", outcome_class(name)) for name in intended
+    }
+    measures = tuple(replace(each, intended=(each.kind, each.name) in allowed) for each in _holm(tested))
+    deciding = [each for each in measures if not each.intended]
+    if shifts := tuple(f"{each.kind} {each.name} shifted" for each in deciding if each.shifted):
         return Comparison("shift", shifts, len(inputs), measures)
     gaps += [
         f"a {MARGIN * 100:.0f}-point shift in {each.name} is not ruled out; add inputs or runs"
-        for each in measures
+        for each in deciding
         if each.kind == "outcome" and max(map(abs, each.interval)) >= MARGIN
     ]
-    return Comparison("unknown" if gaps else "pass", tuple(gaps), len(inputs), measures)
+    if gaps:
+        return Comparison("unknown", tuple(gaps), len(inputs), measures)
+    accepted = tuple(f"{each.kind} {each.name} shifted, as intended" for each in measures if each.shifted)
+    return Comparison("pass", accepted, len(inputs), measures)
 
 
 def _gaps(old: RunsByInput, new: RunsByInput, inputs: list[str]) -> Iterator[str]:

@@ -1,14 +1,16 @@
 """Reads a version's repeated runs on a golden set, one JSON object to a line."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Annotated
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Struct
 
 MAX_MEASURES = 200
 MAX_METRIC = 1e100  # its square must stay finite
+_NOT_A_NUMBER = f"a metric is NaN or beyond the limit of {MAX_METRIC}; write null where there is no value"
 
 
 class BadRuns(ValueError):
@@ -20,7 +22,7 @@ class BadRuns(ValueError):
 class _Line(Struct, forbid_unknown_fields=True):
     # An unknown key is refused: a number that was meant to be compared must not pass unseen.
     input: str | int
-    outcome: Annotated[str, msgspec.Meta(min_length=1)]
+    outcome: str
     metrics: dict[str, float | None] = {}
     run: str | int | None = None
     details: msgspec.Raw = msgspec.Raw()
@@ -34,6 +36,11 @@ class GoldenRun(Struct, frozen=True):
 RunsByInput = dict[str, list[GoldenRun]]
 
 
+def outcome_class(text: str) -> str:
+    """Outcomes often come from a model's own words: `Done.` is `done`."""
+    return normalize("NFKC", text).strip().lower().rstrip(".")
+
+
 def read_runs(lines: Iterable[str]) -> RunsByInput:
     runs: RunsByInput = defaultdict(list)
     measures: set[str] = set()
@@ -42,18 +49,21 @@ def read_runs(lines: Iterable[str]) -> RunsByInput:
         if not text.strip():
             continue
         try:
-            line = msgspec.json.decode(text, type=_Line)
+            line = msgspec.json.decode(text, type=_Line, strict=False)  # 1.0 and "1" are numbers too
         except (msgspec.DecodeError, RecursionError) as error:
+            if re.search(r":\s*(NaN|-?Infinity)\s*[,}]", text):  # as Python's json module writes them
+                raise BadRuns(number, _NOT_A_NUMBER) from None
             expected = '{"input": "case-1", "outcome": "done", "metrics": {"tokens": 900}}'
             raise BadRuns(number, f"{error}; write one object a line, as in {expected}") from None
         if line.run is not None:
             first = numbered.setdefault((str(line.input), str(line.run)), number)
             if first != number:
                 raise BadRuns(number, f"this run of this input is also on line {first}; remove one")
-        outcome = line.outcome.strip().lower()
+        if not (outcome := outcome_class(line.outcome)):
+            raise BadRuns(number, "`outcome` is empty; give the run's class, such as done or crashed")
         metrics = {name: value for name, value in line.metrics.items() if value is not None}
-        if any(abs(value) > MAX_METRIC for value in metrics.values()):
-            raise BadRuns(number, f"a metric is beyond the limit of {MAX_METRIC}")
+        if not all(abs(value) <= MAX_METRIC for value in metrics.values()):
+            raise BadRuns(number, _NOT_A_NUMBER)
         measures |= {outcome, *metrics}
         if len(measures) > MAX_MEASURES:
             raise BadRuns(

@@ -38,6 +38,22 @@ def test_a_metric_that_moves_alike_everywhere_has_shifted():
     assert compare(version(tokens=0.1), version(runs=7, tokens=0.1)).result == "pass"
 
 
+def test_an_intended_shift_excuses_nothing_else():
+    old, new = version(wrong=range(15), tokens=2), version(tokens=1)
+    assert compare(old, new, ["Done", "wrong"]).reasons == ("metric tokens shifted",)
+    found = compare(old, new, ["Done", "wrong", "tokens"])
+    assert found.result == "pass" and "metric tokens shifted, as intended" in found.reasons
+    assert compare(old, version(runs=2, tokens=1), ["done", "wrong", "tokens"]).result == "unknown"
+
+
+def test_runs_as_other_tools_write_them():
+    line = '{"input": 1.0, "run": 2.0, "outcome": " Done.", "metrics": {"tokens": "900", "seconds": null}}'
+    assert read_runs([line]) == {"1": [GoldenRun("done", {"tokens": 900})]}
+    for value in ("NaN", '"nan"', "-Infinity"):
+        with pytest.raises(BadRuns, match="write null"):
+            read_runs([line.replace("null", value)])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
