@@ -68,12 +68,12 @@ class Job:
 
     async def superseded(self) -> bool:
         """Something has woken the subject since this run began, or it was given to another worker."""
-        _, current = await self._database.read(runs.standing, self._run)
+        _, current = await self._database.glance(runs.standing, self._run)
         return not current
 
     async def owned(self) -> bool:
         """False once the subject was given to another worker."""
-        held, _ = await self._database.read(runs.standing, self._run)
+        held, _ = await self._database.glance(runs.standing, self._run)
         return held
 
 

@@ -1,6 +1,7 @@
 """GitHub's rate limits, shared between processes and kept over a restart."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import msgspec
 import sqlalchemy as sa
@@ -8,10 +9,11 @@ import sqlalchemy as sa
 from bot.clock import Clock
 from bot.github.budget import Allowance, MemoryBudgets
 from bot.store import workers
-from bot.store.database import Database, upsert
+from bot.store.database import Database, dialect_insert
 from bot.store.tables import budgets
 
 _Allowances = Mapping[tuple[int, str], Allowance]
+_CURRENT = budgets.select().where(budgets.c.reset > sa.bindparam("now"))
 
 
 class SharedBudgets(MemoryBudgets):
@@ -41,20 +43,24 @@ class SharedBudgets(MemoryBudgets):
 
 def _exchange(connection: sa.Connection, news: _Allowances, now: float) -> tuple[_Allowances, int]:
     if news:
-        insert = upsert(connection, budgets)
-        statement = insert.on_conflict_do_update(
-            index_elements=budgets.primary_key,
-            set_={name: insert.excluded[name] for name in Allowance.__struct_fields__},
-            where=insert.excluded.seen_at >= budgets.c.seen_at,
-        )
         rows = [
             {"installation": installation, "name": name, **msgspec.structs.asdict(allowance)}
             for (installation, name), allowance in sorted(news.items())
         ]
-        connection.execute(statement, rows)
-    current = connection.execute(budgets.select().where(budgets.c.reset > now))
+        connection.execute(_put_statement(connection.dialect.name), rows)
+    current = connection.execute(_CURRENT, {"now": now})
     stored = {(installation, name): Allowance(*values) for installation, name, *values in current}
     return stored, workers.count(connection)
+
+
+@cache
+def _put_statement(dialect: str) -> sa.Insert:
+    insert = dialect_insert(dialect, budgets)
+    return insert.on_conflict_do_update(
+        index_elements=budgets.primary_key,
+        set_={name: insert.excluded[name] for name in Allowance.__struct_fields__},
+        where=insert.excluded.seen_at >= budgets.c.seen_at,
+    )
 
 
 def lowest_share(connection: sa.Connection, now: float) -> float:

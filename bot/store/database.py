@@ -40,6 +40,8 @@ class Database:
         # SQLite has one writer anyway, and a queue is quicker than its sleeping retries.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else POSTGRES_THREADS, "store-write")
         self._readers = ThreadPoolExecutor(POSTGRES_THREADS, "store-read")
+        self._at_hand: sa.Connection | None = None  # the event loop's, on SQLite
+        self._writing: sa.Connection | None = None  # the one writer's, on SQLite
 
     def __str__(self) -> str:
         if self.is_sqlite:
@@ -54,6 +56,17 @@ class Database:
             self._readers, self._read, function, arguments
         )
 
+    async def glance(self, function: Callable[..., T], *arguments: Any) -> T:
+        """`read`, for a few rows by an index.
+
+        SQLite's readers never wait, and it answers in less time than a hand-over to a thread takes.
+        """
+        if not self.is_sqlite:
+            return await self.read(function, *arguments)
+        self._at_hand = self._at_hand or self.engine.connect()
+        with self._at_hand.begin():
+            return function(self._at_hand, *arguments)
+
     async def write(self, function: Callable[..., T], *arguments: Any, durable: bool = True) -> T:
         """The same in one transaction, which is run again if it deadlocks.
 
@@ -65,16 +78,18 @@ class Database:
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[sa.Connection]:
         with self.engine.begin() as connection:
-            if self.is_sqlite:
-                driver = connection.connection.cursor()
-                if connection.info.get("durable", True) != durable:
-                    driver.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                    connection.info["durable"] = durable
-                # Lock first: a transaction that has read cannot wait for the lock later.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.exec_driver_sql(_BEGIN_DURABLE if durable else _BEGIN_QUICK)
+            self._begin(connection, durable)
             yield connection
+
+    def _begin(self, connection: sa.Connection, durable: bool) -> None:
+        if not self.is_sqlite:
+            connection.exec_driver_sql(_BEGIN_DURABLE if durable else _BEGIN_QUICK)
+            return
+        if connection.info.get("durable", True) != durable:
+            connection.connection.cursor().execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+            connection.info["durable"] = durable
+        # Lock first: a transaction that has read cannot wait for the lock later.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     async def listen(self) -> AsyncIterator[str]:
         """The messages that any process passes to `notify`. PostgreSQL only."""
@@ -92,6 +107,8 @@ class Database:
     def close(self) -> None:
         self._writers.shutdown()
         self._readers.shutdown()
+        for connection in filter(None, (self._at_hand, self._writing)):
+            connection.close()
         self.engine.dispose()
 
     def _read(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
@@ -99,6 +116,11 @@ class Database:
             return function(connection, *arguments)
 
     def _write(self, function: Callable[..., T], arguments: tuple[Any, ...], durable: bool) -> T:
+        if self.is_sqlite:
+            self._writing = self._writing or self.engine.connect()
+            with self._writing.begin():
+                self._begin(self._writing, durable)
+                return function(self._writing, *arguments)
         while True:
             try:
                 with self.transaction(durable=durable) as connection:

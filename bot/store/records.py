@@ -1,6 +1,6 @@
 """Small typed values, kept by installation, kind and key."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -14,7 +14,7 @@ from bot.store.tables import INBOX_LOCK, inbox, records, watches
 
 T = TypeVar("T")
 
-PAGE = 1000
+FIRST_PAGE, PAGE = 50, 1000
 _LAST_CHARACTER = "\U0010ffff"
 
 _GET = sa.select(records.c.value).where(
@@ -45,7 +45,7 @@ class Records:
 
     async def get(self, installation: int, kind: str, key: str, type: type[T]) -> T | None:
         where = {"installation": installation, "kind": kind, "key": key}
-        value = await self._database.read(sa.Connection.scalar, _GET, where)
+        value = await self._database.glance(sa.Connection.scalar, _GET, where)
         return None if value is None else msgspec.json.decode(value, type=type)
 
     async def put(self, *puts: Put) -> None:
@@ -84,25 +84,19 @@ class Records:
         prefix: str | None = None,
     ) -> AsyncIterator[Record[T]]:
         """The same records one by one, with only a page of them in memory."""
-        column = records.c
-        query = sa.select(column.installation, column.key, column.value).where(column.kind == kind)
-        if installation is not None:
-            query = query.where(column.installation == installation)
-        if tag is not None:
-            query = query.where(column.tag == tag)
-        if prefix:
-            query = query.where(column.key >= prefix, column.key < prefix + _LAST_CHARACTER)
-        page = query = query.order_by(column.installation, column.key).limit(PAGE)
+        values = {"installation": installation, "kind": kind, "tag": tag, "prefix": prefix}
+        values |= {"end": f"{prefix}{_LAST_CHARACTER}", "last_owner": None, "last_key": None}
+        # Most lists are short, and are then read without leaving the event loop.
+        read, size, later = self._database.glance, FIRST_PAGE, False
         while True:
-            rows = await self._database.read(_fetch, page)
+            page = _page(installation is not None, tag is not None, bool(prefix), later, size)
+            rows = await read(_fetch, page, values)
             for owner, key, value in rows:
                 yield Record(owner, key, msgspec.json.decode(value, type=type))
-            if len(rows) < PAGE:
+            if len(rows) < size:
                 return
-            if installation is None:
-                page = query.where(sa.tuple_(column.installation, column.key) > (owner, key))
-            else:
-                page = query.where(column.key > key)
+            values |= {"last_owner": owner, "last_key": key}
+            read, size, later = self._database.read, PAGE, True
 
     async def prune(self, kind: str, before: float) -> None:
         """Delete the records of a kind that were last written before then."""
@@ -145,8 +139,28 @@ def _put_statement(dialect: str) -> sa.Insert:
     return insert.on_conflict_do_update(index_elements=records.primary_key, set_=changes)
 
 
-def _fetch(connection: sa.Connection, query: sa.Executable) -> list[tuple[int, str, str]]:
-    return [(installation, key, value) for installation, key, value in connection.execute(query)]
+@cache
+def _page(of_one: bool, tagged: bool, prefixed: bool, later: bool, size: int) -> sa.Executable:
+    column, given = records.c, sa.bindparam
+    query = sa.select(column.installation, column.key, column.value).where(column.kind == given("kind"))
+    if of_one:
+        query = query.where(column.installation == given("installation"))
+    if tagged:
+        query = query.where(column.tag == given("tag"))
+    if prefixed:
+        query = query.where(column.key >= given("prefix"), column.key < given("end"))
+    if later and of_one:
+        query = query.where(column.key > given("last_key"))
+    elif later:
+        last = sa.tuple_(given("last_owner", type_=sa.BigInteger), given("last_key", type_=sa.Text))
+        query = query.where(sa.tuple_(column.installation, column.key) > last)
+    return query.order_by(column.installation, column.key).limit(size)
+
+
+def _fetch(
+    connection: sa.Connection, query: sa.Executable, values: Mapping[str, object]
+) -> list[tuple[int, str, str]]:
+    return [(installation, key, value) for installation, key, value in connection.execute(query, values)]
 
 
 def _forget(connection: sa.Connection, installation: int) -> None:

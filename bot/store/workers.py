@@ -10,6 +10,8 @@ from bot.store.database import lock, notify, real_time, upsert
 from bot.store.inbox import INBOX_CHANGED
 from bot.store.tables import INBOX_LOCK, inbox, workers
 
+_ALIVE = sa.select(sa.func.count()).where(workers.c.alive_until >= sa.bindparam("now"))
+
 
 class Worker(msgspec.Struct, frozen=True):
     id: str
@@ -57,8 +59,7 @@ def remove(connection: sa.Connection, worker: str, now: float) -> None:
 
 
 def count(connection: sa.Connection) -> int:
-    alive = sa.select(sa.func.count()).where(workers.c.alive_until >= real_time(connection))
-    return connection.execute(alive).scalar_one()
+    return connection.execute(_ALIVE, {"now": real_time(connection)}).scalar_one()
 
 
 def census(connection: sa.Connection, now: float) -> Census:
