@@ -44,9 +44,7 @@ def explain(verdict: Verdict) -> Explanation:
         verdict = redacted(verdict)
     groups = FINDINGS.gather(verdict.findings)
     items = [_item(group, verdict) for group in groups[:MOST_FINDINGS]]
-    headline, summary = (items[0].title, ()) if items else _green(verdict)
-    if items and verdict.kind == "group":
-        headline = say("{} (pull request {})", headline, code(f"#{verdict.pull.number}", verdict.pull.url))
+    headline, summary = _lead(items, verdict)
     pin, manifest = verdict.pin, verdict.manifest
     return Explanation(
         verdict=verdict.name,
@@ -72,6 +70,22 @@ def explain(verdict: Verdict) -> Explanation:
         invariants=tuple(quote(each, 1000) for each in manifest.invariants) if manifest else (),
         debt=open_debt(manifest, verdict.steps) if manifest else (),
     )
+
+
+def headline_of(verdict: Verdict) -> tuple[str, Text]:
+    """The explanation's verdict and headline, without wording the rest."""
+    if verdict.discreet:
+        verdict = redacted(verdict)
+    first = [_item(group, verdict) for group in FINDINGS.gather(verdict.findings)[:1]]
+    return verdict.name, _lead(first, verdict)[0]
+
+
+def _lead(items: list[Item], verdict: Verdict) -> tuple[Text, Text]:
+    if not items:
+        return _green(verdict)
+    if verdict.kind != "group":
+        return items[0].title, ()
+    return say("{} (pull request {})", items[0].title, code(f"#{verdict.pull.number}", verdict.pull.url)), ()
 
 
 def _name(name: str) -> str:

@@ -1,7 +1,7 @@
 """The commit status's description."""
 
 from bot.judge.verdict import Verdict
-from bot.render.explain import explain
+from bot.render.explain import headline_of
 from bot.render.text import clip, plain
 
 # GitHub answers 422 to a longer description, and to any character above U+FFFF.
@@ -9,9 +9,8 @@ LONGEST = 140
 
 
 def describe(verdict: Verdict) -> str:
-    explanation = explain(verdict)
-    prefix = f"{explanation.verdict}: "
-    spans = explanation.headline
+    name, spans = headline_of(verdict)
+    prefix = f"{name}: "
     # Shorten the names, so that the end of the sentence survives.
     room = LONGEST - len(prefix) - len(plain(tuple(span for span in spans if span.kind == "words")))
     share = max(room // max(sum(span.kind != "words" for span in spans), 1), 8)
