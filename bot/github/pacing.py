@@ -24,6 +24,7 @@ READ_POINTS, WRITE_POINTS = 1, 5
 NEW_COMMENTS = (Limit("new comments a minute", 80, 60), Limit("new comments an hour", 500, 3600))
 # How much of each limit a priority may fill, most urgent first.
 SHARE: Mapping[Priority, float] = {"urgent": 1.0, "normal": 0.9, "background": 0.5}
+LONGEST_LINE = 120  # of those turned away, in periods of the limit
 
 
 class Pacer:
@@ -33,6 +34,7 @@ class Pacer:
         self._budgets = budgets
         self._clock = clock
         self._spent: defaultdict[Limit, deque[float]] = defaultdict(deque)  # One time for each point.
+        self._invited: defaultdict[tuple[Limit, Priority], deque[float]] = defaultdict(deque)
         self._running = 0
         self._waiting: dict[Priority, deque[asyncio.Future[None]]] = {each: deque() for each in SHARE}
 
@@ -53,13 +55,25 @@ class Pacer:
         while spent and spent[0] + limit.seconds <= now:
             spent.popleft()
         allowed = max(self._share(limit.capacity, priority), points)
-        excess = len(spent) + points - allowed
-        if excess > 0:
-            # Come back when a batch fits: a caller repeats its reads each time that it is turned away.
-            retry_at = spent[min(excess + allowed // 10, len(spent)) - 1] + limit.seconds
+        if len(spent) + points > allowed:
+            retry_at = self._invite(limit, points, priority, allowed, now)
             raise RateLimited(
                 f"keeping under GitHub's {limit.capacity} {limit.name} until {to_iso(retry_at)}", retry_at
             )
+
+    def _invite(self, limit: Limit, points: int, priority: Priority, allowed: int, now: float) -> float:
+        """When to come back: after those turned away before, since each visit repeats a caller's reads."""
+        spent, invited = self._spent[limit], self._invited[limit, priority]
+        while invited and invited[0] <= now:
+            invited.popleft()
+        # The point that must leave the window first, with a tenth to spare for newcomers.
+        place = len(spent) + len(invited) + points - allowed + allowed // 10 - 1
+        place = min(place, len(spent) + len(invited) - 1)
+        at = (spent[place] if place < len(spent) else invited[place - len(spent)]) + limit.seconds
+        # Some of those ahead never come back, and no green should stand for their sake.
+        if priority != "urgent" and at < now + LONGEST_LINE * limit.seconds:
+            invited.extend([at] * points)
+        return at
 
     def _share(self, capacity: int, priority: Priority) -> int:
         return max(int(capacity * SHARE[priority] / self._budgets.processes), 1)

@@ -1,5 +1,6 @@
 """`lint` and `check` from start to exit, on a usual repository and on 100,000 files with 5,000 changed."""
 
+import os
 import subprocess
 import sys
 import time
@@ -80,10 +81,13 @@ def _git(clone, *arguments):
 
 
 def _seconds(folder, *arguments):
+    installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # The first run compiles, as pip would have.
     times = []
     for _ in range(11):
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=folder, env=installed, capture_output=True, text=True
+        )
         times.append(time.perf_counter() - start)
         assert done.returncode == 0, done.stdout + done.stderr
     return median(times)

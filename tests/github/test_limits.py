@@ -1,4 +1,5 @@
 import asyncio
+import heapq
 from contextlib import AsyncExitStack
 
 import pytest
@@ -121,6 +122,19 @@ def test_comments_keep_to_the_minute_and_the_hour():
         6: 20,
         60: 80,
     }
+
+
+def test_a_crowd_that_is_turned_away_comes_back_in_turns():
+    now, visits, due = 0, 0, [0] * 900
+    pacer = Pacer(MemoryBudgets(), lambda: now)
+    while due:
+        now, visits = heapq.heappop(due), visits + 1
+        try:
+            pacer.spend("core", STATUS, writes=True, priority="background")
+        except RateLimited as limited:
+            heapq.heappush(due, limited.retry_at)
+    assert visits < 2 * 900
+    assert now <= 11 * 60  # 90 a minute allow no less than 9
 
 
 def test_processes_divide_the_secondary_limits():
