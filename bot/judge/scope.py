@@ -52,7 +52,8 @@ def judge_scope(case: Case, out: Outcome) -> None:
         *plan_files(plan, snapshot.pull, paths),
     }
     forbidden = set(step.forbidden.select(paths)) - protected
-    unowned = set(paths).difference(step.owns.select(paths), protected, forbidden)
+    rest = [path for path in paths if path not in forbidden and path not in protected]
+    unowned = set(rest).difference(step.owns.select(rest))
     strays: dict[Literal["unowned", "forbidden", "protected"], set[str]] = {
         "unowned": unowned,
         "forbidden": forbidden,

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from bot.plan.globs import Glob, Rule, name_regex
 
+FEW_RULES = 4  # up to which searching each path for their text is quicker than walking it
+
 # By the outermost character of a glob's literal text, then its length, then the text.
 _ByEnd = dict[str, dict[int, dict[str, list["_Branch"]]]]
 
@@ -83,7 +85,7 @@ def _within(index: _ByEnd, name: str) -> list[_Branch]:
 
 
 class _Folder:
-    __slots__ = ("below", "branches", "hits", "matched")
+    __slots__ = ("_rest", "below", "branches", "hits", "matched")
 
     def __init__(self, reached: Iterable[_Branch], hits: frozenset[int], matched: bool) -> None:
         both = (branch for each in reached for branch in (each, each.deep) if branch and branch.children)
@@ -91,13 +93,34 @@ class _Folder:
         self.hits = hits  # the rules that matched it or a folder above
         self.matched = matched  # the answer for a file that no rule matches by itself
         self.below: dict[str, _Folder] = {}
+        self._rest: _Folder | None = None
+
+    @property
+    def rest(self) -> "_Folder":
+        """Stands for every folder in it that no rule names."""
+        if self._rest is None:
+            staying = [branch for branch in self.branches if branch.repeats]
+            same = len(staying) == len(self.branches)
+            self._rest = self if same else _Folder(staying, self.hits, self.matched)
+        return self._rest
+
+
+def _clue(rule: Rule) -> str:
+    """Text that is in every path which the rule matches."""
+    return max((part.longest if isinstance(part, Glob) else part or "" for part in rule.parts), key=len)
+
+
+def _holding_any(clues: list[str], paths: list[str]) -> list[str]:
+    likely = {path for clue in clues for path in paths if clue in path}
+    return [path for path in paths if path in likely]
 
 
 class Matcher:
     def __init__(self, rules: Sequence[Rule], grant: bool) -> None:
         self._rules = rules
+        self._has_exclusions = any(rule.negated for rule in rules)
         # Git never takes a path back out of a folder that matched. A grant must.
-        self._folders_are_final = not (grant and any(rule.negated for rule in rules))
+        self._folders_are_final = not (grant and self._has_exclusions)
         self._exclusions: dict[int, Matcher] = {}
         self._root = _Branch()
         for number, rule in enumerate(rules):
@@ -105,10 +128,13 @@ class Matcher:
             for part in rule.parts:
                 branch = branch.grow(part)
             branch.ends.append(number)
+        self._clues = [_clue(rule) for rule in rules if not rule.negated]
 
     def select(self, paths: Iterable[str]) -> list[str]:
         if not self._rules:
             return []
+        if len(self._clues) <= FEW_RULES:
+            paths = _holding_any(self._clues, list(paths))
         root = _Folder([self._root], frozenset(), matched=False)
         folders = {"": root}
         selected = []
@@ -121,7 +147,7 @@ class Matcher:
             if folder.branches and (reached := _follow(folder.branches, name)):
                 hits = [n for branch in reached for n in branch.ends if self._rules[n].files]
                 if hits:
-                    matched = self._decide(folder.hits.union(hits))
+                    matched = not self._has_exclusions or self._decide(folder.hits.union(hits))
             if matched:
                 selected.append(path)
         return selected
@@ -134,16 +160,15 @@ class Matcher:
         for name in names:
             if not folder.branches:
                 break
-            if name not in folder.below:
-                folder.below[name] = self._enter(folder, name)
-            folder = folder.below[name]
+            inside = folder.below.get(name)
+            if inside is None:
+                reached = _follow(folder.branches, name)
+                inside = folder.below[name] = self._enter(folder, reached) if reached else folder.rest
+            folder = inside
         return folder
 
-    def _enter(self, folder: _Folder, name: str) -> _Folder:
-        reached = _follow(folder.branches, name)
+    def _enter(self, folder: _Folder, reached: list[_Branch]) -> _Folder:
         staying = [branch for branch in folder.branches if branch.repeats]
-        if not reached and len(staying) == len(folder.branches):
-            return folder
         new = [n for branch in reached for n in branch.ends if self._rules[n].folders]
         hits = folder.hits.union(new)
         matched = self._decide(hits) if new else folder.matched

@@ -3,6 +3,7 @@
 Logins, teams, repository names and commit ids are lower case, and carry no leading `@`.
 """
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -91,7 +92,7 @@ class RetryBudget(Struct, frozen=True):
     semantic: int | None = None
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class Manifest(Struct, frozen=True, kw_only=True, dict=True):
     change_id: str
     contract_revision: str
     coordinator: str
@@ -109,9 +110,13 @@ class Manifest(Struct, frozen=True, kw_only=True):
     proof: tuple[Need, ...] = ()
 
     def step(self, name: str) -> Step | None:
-        return next((step for step in self.steps if step.name == name), None)
+        return self._by_name.get(name)
 
-    @property
+    @cached_property
+    def _by_name(self) -> dict[str, Step]:
+        return {step.name: step for step in reversed(self.steps)}
+
+    @cached_property
     def repos(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(step.repo for step in self.steps))
 

@@ -25,11 +25,10 @@ class Plans(Struct, frozen=True):
         if "all" in subjects:
             return self.plan.commit
         changes = {subject.removeprefix("change:") for subject in subjects}
-        changes.update(
-            name
-            for name, manifest in self.plan.manifests.items()
-            if any(f"repo:{repo}" in subjects for repo in manifest.repos)
-        )
+        if repos := {subject.removeprefix("repo:") for subject in subjects if subject.startswith("repo:")}:
+            changes.update(
+                name for name, manifest in self.plan.manifests.items() if not repos.isdisjoint(manifest.repos)
+            )
         pinned = any(subject.startswith("change:") for subject in subjects)
         paths = [
             *POLICY_FILES,
@@ -104,7 +103,7 @@ async def read_blob(session: Session, repo: Repo, oid: str) -> bytes:
 async def _parsed(session: Session, repo: Repo, path: str, oid: str, policy: Policy) -> Content | Invalid:
     async def read() -> tuple[Content | Invalid, int]:
         data = await read_blob(session, repo, oid)
-        return parse(path, data, policy), len(data) // 10
+        return parse(path, data, policy), len(data) // 6
 
     content, _ = await session.memory.recall(("parsed", path, oid, policy), read, lambda found: found[1])
     return content
