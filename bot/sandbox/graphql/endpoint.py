@@ -19,6 +19,7 @@ from bot.sandbox.caller import Caller
 from bot.sandbox.graphql.asker import Asker
 from bot.sandbox.graphql.cost import NODE_LIMIT, Branch, cost_of, shape
 from bot.sandbox.graphql.errors import Problem
+from bot.sandbox.graphql.executor import QuickExecutor
 from bot.sandbox.graphql.schema import executable_schema
 from bot.sandbox.limits import Budget
 from bot.sandbox.model import Json
@@ -60,7 +61,8 @@ def execute(world: World, caller: Caller, body: Json, budget: Budget) -> Json:
         "remaining": budget.remaining,
         "resetAt": budget.reset_at,
     }
-    result = execute_sync(schema, prepared.document, None, Asker(world, caller, rate_limit), inputs, name)
+    asker = Asker(world, caller, rate_limit)
+    result = execute_sync(schema, prepared.document, None, asker, inputs, name, executor_class=QuickExecutor)
     if result.errors:
         return {"data": result.data, "errors": [_field_error(error) for error in result.errors]}
     return {"data": result.data}
