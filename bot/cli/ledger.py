@@ -107,11 +107,13 @@ def rows_of_files(args: argparse.Namespace) -> Iterator[Row]:
                 raise CommandError(f"{file}:{error.line}: {error}") from None
 
 
-def with_stored_rows(args: argparse.Namespace, use: Callable[[Iterator[Row]], T]) -> T:
+def with_stored_rows(
+    args: argparse.Namespace, use: Callable[[Iterator[Row]], T], *, stable: bool = True
+) -> T:
     from bot.store.ledger import select
 
     def read(connection: "Connection", installation: int) -> T:
-        return use(select(connection, installation, args.run))
+        return use(select(connection, installation, args.run, stable=stable))
 
     return _in_database(args, read, write=False)
 

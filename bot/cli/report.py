@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if args.files:
         found = _of_files(rows_of_files(args), args.run)
     else:
-        found = with_stored_rows(args, lambda rows: report_of_runs(stored_by_run(rows)))
+        found = with_stored_rows(args, lambda rows: report_of_runs(stored_by_run(rows)), stable=False)
     if args.json:
         print_json("report", found)
     else:

@@ -135,17 +135,24 @@ class _Tally(Struct):
             self.handoff_losses[name] += seconds
 
     def _add_signals(self, step: steps.Step, run_end: float) -> None:
-        drifted, stops, versioned, depended = set(), 0, False, False
+        drifted, stops = set(), 0
+        judged = explained = versioned = depended = False
         for row in step.verdicts:
-            if row.outcome == "scope_drift":
-                drifted.add(row.input_artifact)
-            depended = depended or WAITING_VERDICTS.get(row.outcome) == "dependency"
+            if row.outcome:
+                judged = True
+                if row.outcome == "scope_drift":
+                    drifted.add(row.input_artifact)
+                depended = depended or WAITING_VERDICTS.get(row.outcome) == "dependency"
             versioned = versioned or row.role_version != ""
         for row in step.waits:
-            stops += row.purpose == "contract"
-            depended = depended or row.purpose == "dependency"
-        self.sums["contract_stops"] += stops
-        if step.verdicts:
+            if row.purpose:
+                explained = True
+                stops += row.purpose == "contract"
+                depended = depended or row.purpose == "dependency"
+        # A verdict with no outcome, or a wait with no purpose, cannot show that a signal is zero.
+        if judged or explained:
+            self.sums["contract_stops"] += stops
+        if judged:
             self.sums["drifts"] += len(drifted)
             self.sums.setdefault("blocked", 0.0)
         if versioned:

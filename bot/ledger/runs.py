@@ -16,7 +16,7 @@ Span = tuple[float, float]
 # Past the times, the order means nothing, but must not depend on the order of the file.
 _order = attrgetter("finished_at", "started_at", "stage", "status", "input_artifact", "name", "id")
 _id, _run_id = attrgetter("id"), attrgetter("run_id")
-_times = attrgetter("started_at", "finished_at")
+_finished, _times = attrgetter("finished_at"), attrgetter("started_at", "finished_at")
 _encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(list[Row]).decode
 
 
@@ -30,7 +30,7 @@ def by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
         run: list[Row] = []
         for part in packed.pop(run_id):
             run += _decode(part)
-        yield sorted(_distinct(run), key=_order)
+        yield _in_order(_distinct_ids(run))
 
 
 def stored_by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -38,14 +38,19 @@ def stored_by_run(rows: Iterable[Row]) -> Iterator[list[Row]]:
     return (sorted(run, key=_order) for _, run in groupby(rows, _run_id))
 
 
-def _distinct(rows: list[Row]) -> Iterable[Row]:
-    """A digest of every row is slow, so it is the last resort."""
-    if not any(map(_id, rows)):
-        return rows if len(set(map(_times, rows))) == len(rows) else dict.fromkeys(rows)
+def _distinct_ids(rows: list[Row]) -> list[Row]:
+    """A digest of every row is slow, and needed only where some rows have an id and others none."""
     ids = set(map(_id, rows))
-    if len(ids) == len(rows) and "" not in ids:
+    if len(ids) == (1 if "" in ids else len(rows)):
         return rows
-    return {row.identity: row for row in reversed(rows)}.values()
+    return list({row.identity: row for row in reversed(rows)}.values())
+
+
+def _in_order(rows: list[Row]) -> list[Row]:
+    """Leaves out rows that are equal. Comparing whole rows is slow, and needed only where times are equal."""
+    if len(set(map(_finished, rows))) == len(rows):
+        return sorted(rows, key=_finished)
+    return sorted(rows if len(set(map(_times, rows))) == len(rows) else dict.fromkeys(rows), key=_order)
 
 
 def verification(run: list[Row]) -> tuple[float, list[Row]]:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice, repeat
 from operator import lt
@@ -167,9 +167,9 @@ class _Parser:
         """Raises ValueError, whose message is exact where the batch is one row."""
         width = len(self.header)
         batch = [cells if len(cells) == width else self._fit(cells) for cells in batch if cells]
-        return self.parse_columns(list(zip(*batch, strict=True))) if batch else []
+        return self.parse_columns(list(map(list, zip(*batch, strict=True)))) if batch else []
 
-    def parse_columns(self, written: Sequence[Sequence[str]], *, short: bool = False) -> list[Row]:
+    def parse_columns(self, written: list[list[str]], *, short: bool = False) -> list[Row]:
         """`short`: no cell can be over the limit."""
         named = zip(self.header, written, strict=True)
         columns = {name: self._column(name, cells, short) for name, cells in named if name in COLUMNS}
@@ -200,8 +200,8 @@ class _Parser:
             raise ValueError(f"the row has {len(cells)} cells and the header {width}; check its separators")
         return (cells + [""] * width)[:width]
 
-    def _column(self, name: str, written: Sequence[str], short: bool) -> list[Any]:
-        cells, text = list(written), "".join(written)
+    def _column(self, name: str, cells: list[str], short: bool) -> list[Any]:
+        text = "".join(cells)
         if not text.isascii() or any(map(text.__contains__, _SPACES)):
             cells = list(map(str.strip, cells))
         if not short and max(map(len, cells if text.isascii() else map(str.encode, cells))) > MAX_CELL:

@@ -120,14 +120,20 @@ def _last_like(connection: sa.Connection, installation: int, row: Row) -> Row | 
 
 
 def select(
-    connection: sa.Connection, installation: int, run_ids: Collection[str] | None = None
+    connection: sa.Connection,
+    installation: int,
+    run_ids: Collection[str] | None = None,
+    *,
+    stable: bool = True,
 ) -> Iterator[Row]:
-    """Stream an installation's rows, run by run."""
+    """Stream an installation's rows, run by run. `stable` also orders ties, which is slower."""
     query = (
         _everything.where(_column.installation == installation)
-        .order_by(_column.run_id, _column.finished_at, _column.id)
+        .order_by(_column.run_id, _column.finished_at)
         .execution_options(yield_per=BATCH)
     )
+    if stable:
+        query = query.order_by(_column.id)
     if run_ids is not None:
         query = query.where(_column.run_id.in_(run_ids))
     for batch in connection.execute(query).partitions():

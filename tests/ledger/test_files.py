@@ -151,6 +151,16 @@ def test_installations_are_kept_apart(headbound):
     assert headbound("report", "--installation", 2, "--run", "docs")[1].startswith("8 rows in 1 run\n")
 
 
+def test_signals_that_need_the_extra_columns_are_null_without_them(headbound, tmp_path):
+    (tmp_path / "eight.tsv").write_text(
+        "\n".join("\t".join(line.split("\t")[:8]) for line in TEXT.split("\n"))
+    )
+    found = json.loads(headbound("report", "eight.tsv", "--json")[1])
+    assert found["handoff_failure_rate"] == 0.6
+    for name in ("contract_stops", "out_of_scope_patches", "dependency_wait_seconds"):
+        assert found[name] is None and "with an outcome" in found["missing"][name]
+
+
 def test_another_encoding_is_named_and_then_read(headbound, tmp_path):
     (tmp_path / "wide.tsv").write_text(TEXT, "utf-16")
     assert "--encoding utf-16" in headbound("report", "wide.tsv")[1]
