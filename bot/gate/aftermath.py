@@ -99,7 +99,7 @@ class Aftermath:
     async def save(self, before: PullRecord, description: str | None, *, settled: bool) -> None:
         office, reading, verdict = self.office, self.reading, self.judged.own
         snapshot, claim, pull = reading.snapshot, reading.claim, reading.pull
-        pin = claim.pin if claim else None
+        pin = (verdict.pin if verdict else None) or (claim.pin if claim else None)
         subjects = self._plan_subjects()
         version = reading.plans.version(subjects) if reading.plans else ""
         record = replace(
@@ -152,8 +152,8 @@ class Aftermath:
         changes = {before.change, record.change} - {None}
         if before.claim != record.claim:
             news |= claim_topics(self.repo.id, before) | claim_topics(self.repo.id, record)
-            if record.change and self.reading.node["state"] == "MERGED":
-                news.add(topics.merges(record.change))
+            if self.reading.node["state"] == "MERGED":
+                news.update(topics.merges(change) for change in changes if change)
         if before.standing != record.standing:
             news.update(topics.verdicts(change) for change in changes if change)
         scope = topics.pull(self.repo.id, self.reading.pull.number)

@@ -1,6 +1,7 @@
 """The job for one merge group: a verdict for the queue's own commit, covering all that it would merge."""
 
 from contextlib import suppress
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -8,11 +9,12 @@ from bot.engine import Again
 from bot.gate import statuses
 from bot.gate.office import Office
 from bot.github.errors import GitHubError, InstallationGone
-from bot.judge.sharing import judge_group
-from bot.judge.snapshot import Evidence, Snapshot
+from bot.judge.sharing import after_reverts, judge_group
+from bot.judge.snapshot import Evidence, Revert, Snapshot
 from bot.judge.verdict import Verdict
 from bot.ledger.recording import rows_for
 from bot.read import topics
+from bot.read.claims import undone_by_pull
 from bot.read.evidence import Checks, read_checks, read_evidence
 from bot.read.pull import Context, Reading, read_pull
 from bot.read.repos import Repo
@@ -60,6 +62,18 @@ async def _let_go(office: Office) -> Again | None:
     return None
 
 
+def _in_turn(repo: Repo, members: list[tuple[Snapshot, Evidence]]) -> list[tuple[Snapshot, Evidence]]:
+    """Each lands on top of those before it, and so after whatever they revert."""
+    reverts: tuple[Revert, ...] = ()
+    placed = []
+    for snapshot, evidence in members:
+        pull = snapshot.pull
+        placed.append((after_reverts(snapshot, reverts), evidence))
+        if undoes := undone_by_pull(pull.branch, snapshot.diff.commits, repo):
+            reverts += (Revert(pull.head, frozenset({pull.head, f"#{pull.number}"}), undoes),)
+    return placed
+
+
 async def _judge(
     office: Office, context: Context, repo: Repo, sha: str, target: str
 ) -> tuple[Verdict | None, Checks] | None:
@@ -72,7 +86,10 @@ async def _judge(
     if last is None:
         return None
     # GitHub may wait for the last group of a batch alone, so this one answers for all ahead of it.
-    numbers = [each["pullRequest"]["number"] for each in entries if each["position"] <= last["position"]]
+    ahead = sorted(
+        (each for each in entries if each["position"] <= last["position"]), key=itemgetter("position")
+    )
+    numbers = [each["pullRequest"]["number"] for each in ahead]
     session.topics.update(
         topic
         for number in numbers
@@ -93,7 +110,7 @@ async def _judge(
             session, reading.repo, checks, reading.wanted, reading.plan.policy
         )
 
-    plan, members = unmerged[0].plan, await every(map(member, unmerged))
+    plan, members = unmerged[0].plan, _in_turn(repo, await every(map(member, unmerged)))
     verdict = judge_group(plan, members)
     if plan:
         snapshot, evidence = members[-1]

@@ -88,9 +88,10 @@ async def _sweep_repository(
     unseen = {key for key, record in known.items() if record.open}
     async for page in _pages(session, name, len(unseen), page_size):
         for node in page["merged"]["nodes"]:
-            # It may have been opened and merged without a word.
+            # It may have been opened, or reopened, and merged without a word.
             key = kinds.key_in(repo, node["number"])
-            if since and key not in known and from_iso(node["mergedAt"]) >= since - 60:
+            judged_at = known[key].judged_at if key in known else 0
+            if since and (at := from_iso(node["mergedAt"])) >= since - 60 and at > judged_at:
                 effects.append(Wake(office.subject(kinds.PULL, key)))
         for node in page["open"]["nodes"]:
             key = kinds.key_in(repo, node["number"])

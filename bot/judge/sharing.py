@@ -8,7 +8,7 @@ from bot.judge import findings as f
 from bot.judge.checks import Record, judge_checks
 from bot.judge.judge import conclude, judge, open_case
 from bot.judge.proofs import judge_proof, own_proofs
-from bot.judge.snapshot import Evidence, Plan, Snapshot
+from bot.judge.snapshot import Evidence, Plan, Revert, Snapshot, StepFacts
 from bot.judge.verdict import Outcome, Verdict, by_precedence
 from bot.plan.pin import Pin
 
@@ -37,6 +37,26 @@ def under(own: Verdict, shown: Verdict) -> Verdict:
         return own
     other = f.BlockedByOther(shown.pull.number, shown.pull.url, shown.name)
     return replace(own, findings=by_precedence([other, *own.findings]))
+
+
+def after_reverts(snapshot: Snapshot, reverts: tuple[Revert, ...]) -> Snapshot:
+    """As it will be once these, which are ahead of it in the queue, have landed on its target."""
+    pull = snapshot.pull
+
+    def reverted(step: StepFacts) -> StepFacts:
+        merges = (
+            replace(merge, later_reverts=merge.later_reverts + reverts)
+            if pull.is_in(merge.candidate.repo) and step.branch == pull.target
+            else merge
+            for merge in step.merges
+        )
+        return replace(step, merges=tuple(merges))
+
+    changes = {
+        change: replace(facts, steps={name: reverted(step) for name, step in facts.steps.items()})
+        for change, facts in snapshot.changes.items()
+    }
+    return replace(snapshot, changes=changes)
 
 
 def judge_group(plan: Plan | None, members: Sequence[tuple[Snapshot, Evidence]]) -> Verdict:

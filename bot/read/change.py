@@ -82,7 +82,7 @@ class ChangeReader:
         pinned = [
             (claim, pin)
             for claim in claims
-            if (pin := claim.pin) and (pin.change == change or not claim.landing)
+            if (pin := self._aimed(claim, name)) and (pin.change == change or not claim.landing)
         ]
         # Most need no further read, and a task for each of a thousand would cost more than the rest together.
         plain = {claim.number: _candidate(name, claim, pin) for claim, pin in pinned}
@@ -110,6 +110,16 @@ class ChangeReader:
             candidates=tuple(candidates[claim.number] for claim, _ in pinned if not claim.landing),
             steps=steps,
         )
+
+    def _aimed(self, claim: Claim, repo: str) -> Pin | None:
+        """A cherry-pick brings its original's pin along, so one for a step on the target comes first."""
+        if len(claim.trailers) + bool(claim.command) > 1:
+            for pin in claim.pins:
+                manifest = self.plans.plan.manifests.get(pin.change)
+                step = choose_step(steps_in(manifest, [repo]), pin) if manifest else None
+                if step is None or (step.branch or self.repos[repo].default_branch) == claim.target:
+                    return pin
+        return claim.pin
 
     async def _settled(self, candidate: Candidate, claim: Claim) -> Candidate:
         """Whether it is an outsider's, and the step that a pin without one meant when it was made."""

@@ -54,6 +54,12 @@ class Claim(Struct, frozen=True, kw_only=True, gc=False):
         pin = self.trailers[0] if self.trailers else self.commanded
         return pin if isinstance(pin, Pin) else None
 
+    @property
+    def pins(self) -> list[Pin]:
+        """In the order in which they decide, should those before turn out to be a backport's."""
+        leading = takewhile(lambda pin: isinstance(pin, Pin), (*self.trailers, self.commanded))
+        return [pin for pin in leading if isinstance(pin, Pin)]
+
     def is_current(self, listed: Listed) -> bool:
         if self.landing or listed.merged:
             return self.landing is not None
@@ -67,6 +73,13 @@ def undone_by(message: str, repo: Repo) -> set[str]:
     """The commits and pull requests that a commit says it reverts."""
     pulls = re.findall(rf"^Reverts (?:[\w.-]+/{re.escape(repo.name)})?(#\d+)", message, re.I | re.M)
     return {*_REVERTS_COMMIT.findall(message), *pulls}
+
+
+def undone_by_pull(branch: str, commits: tuple[Commit, ...], repo: Repo) -> frozenset[str]:
+    undoes = {name for commit in commits for name in undone_by(commit.message, repo)}
+    if button := _REVERT_BRANCH.match(branch):
+        undoes.add(f"#{button[1]}")
+    return frozenset(undoes.difference(commit.sha for commit in commits))
 
 
 def claims_key(repo: Repo) -> tuple[str, int]:
@@ -212,9 +225,6 @@ async def _landing(session: Session, repo: Repo, node: Node, commits: tuple[Comm
     if node["mergeCommit"] is None and session.now < at + MERGE_SETTLES:
         raise Incomplete(f"the merge of {repo.name}#{node['number']} cannot be read yet")
     own = (*(commit.sha for commit in commits), *await _rebased(session, repo, node, commits))
-    undoes = {name for commit in commits for name in undone_by(commit.message, repo)}.difference(own)
-    if button := _REVERT_BRANCH.match(node["headRefName"]):
-        undoes.add(f"#{button[1]}")
     # A merge queue judges the commit that lands, and may leave the head behind its target.
     judged = [node["landed"], *(each["commit"] for each in node["last"]["nodes"])]
     return Landing(
@@ -223,5 +233,5 @@ async def _landing(session: Session, repo: Repo, node: Node, commits: tuple[Comm
         at=at,
         by=login_of(node["mergedBy"]),
         was_green=any(map(_is_green, judged)),
-        undoes=frozenset(undoes),
+        undoes=undone_by_pull(node["headRefName"], commits, repo),
     )

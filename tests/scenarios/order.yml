@@ -83,3 +83,72 @@ events:
   - expect: {pr: fix_pr, verdict: ordinary}
   - commit: {repo: api, merge: hotfix}
   - expect: {pr: fix_pr, verdict: unplanned}
+---
+name: a backport that is a step of its own lands that step, whatever pin its cherry-pick carries
+extends: _green.yml
+events:
+  - branch: {repo: api, name: release, at: api0}
+  - commit:
+      repo: plans
+      as: plan2
+      replace:
+        changes/currency.yml:
+          - "  - name: web-producer"
+          - "  - {name: api-release, branch: release, proof: []}\n  - name: web-producer"
+  - commit: {repo: web, branch: work, as: w2, by: web-agent, trailers: {Change: currency@$plan2}}
+  - check: {at: w2, name: [bundle, consumer-contract]}
+  - review: {pr: web_pr, by: rita}
+  - commit:
+      repo: api
+      branch: port
+      from: release
+      as: picked
+      by: api-agent
+      write: {src/invoice/total.py: "TOTAL = 2\n"}
+      trailers: {Change: currency@$plan1, Step: api-compatible}
+  - open: {repo: api, branch: port, into: release, as: port_pr, by: api-agent}
+  - comment: {pr: port_pr, by: hugo, text: /pin currency@$plan2 api-release}
+  - check: {at: picked, name: [build, unit]}
+  - review: {pr: port_pr, by: rita}
+  - expect: {pr: port_pr, verdict: merge_ready}
+  - merge: port_pr
+  - expect: {pr: web_pr, verdict: merge_ready}
+---
+name: a revert ahead in the merge queue holds back the step that needs what it undoes
+extends: _ready.yml
+events:
+  - commit:
+      repo: plans
+      as: plan2
+      replace:
+        changes/currency.yml: ["  - name: web-producer", "  - {name: api-docs, owns: [docs]}\n  - name: web-producer"]
+  - merge: api_pr
+  - commit: {repo: api, branch: docs, as: d1, by: api-agent, write: {docs/a.md: x}, trailers: {Change: currency@$plan2, Step: api-docs}}
+  - open: {repo: api, branch: docs, as: docs_pr, by: api-agent}
+  - check: {at: d1, name: [build, unit]}
+  - review: {pr: docs_pr, by: rita}
+  - revert: {pr: api_pr, as: undo_pr, by: hugo}
+  - enqueue: {pr: undo_pr, as: first}
+  - enqueue: {pr: docs_pr, as: second}
+  - check: {at: second, name: [build, unit]}
+  - expect: {pr: docs_pr, verdict: merge_ready}
+  - expect: {at: first, verdict: ordinary}
+  - expect: {at: second, verdict: out_of_sequence}
+---
+name: the sweep finds a closed pull request that was reopened and merged, and a plan that was rewritten
+extends: _both.yml
+events:
+  - clock: 20m
+  - close: api_pr
+  - webhooks: drop
+  - reopen: api_pr
+  - merge: api_pr
+  - clock: 20m
+  - expect: {pr: web_pr, verdict: merge_ready}
+  - commit: {repo: plans, as: noted, write: {NOTES.md: x}}
+  - commit: {repo: web, branch: work, by: web-agent, trailers: {Change: currency@$noted}}
+  - clock: 20m
+  - expect: {pr: web_pr, verdict: stale_evidence}
+  - commit: {repo: plans, from: plan1, write: {NOTES.md: x}, message: Reworded}
+  - clock: 20m
+  - expect: {pr: web_pr, verdict: invalid_plan}
