@@ -11,40 +11,40 @@ from tests.judge import scene
 
 # Each with a path that it matches.
 SHAPES = (
-    ("{name}/src", "{name}/src/part{n}/deep/file{n}.py"),
-    ("services/{name}/**/*.ts", "services/{name}/lib/part{n}/file{n}.ts"),
+    ("{name}/src", "{name}/src/part{part}/deep/file{n}.py"),
+    ("services/{name}/**/*.ts", "services/{name}/lib/part{part}/file{n}.ts"),
     ("docs/{name}-*.md", "docs/{name}-page{n}.md"),
     ("**/{name}/*.sql", "db/part{n}/{name}/file{n}.sql"),
-    ("*.{name}", "assets/part{n}/file{n}.{name}"),
+    ("*.{name}", "assets/part{part}/file{n}.{name}"),
 )
 _serials = count()
 
 
 async def run(scale):
-    paths, patterns = scaled(10_000, scale), scaled(200, scale)
-    rounds = [(_times(paths, patterns), _times(10 * paths, 10 * patterns)) for _ in range(9)]
-    first, again = (median(usual[each] for usual, _ in rounds) for each in (0, 1))
-    return [
-        Figure("with patterns that it has never seen", first * 1000, "ms", at_most=50),
-        Figure("again", again * 1000, "ms"),
-        Figure(
-            "ten times the input", median(large[0] / usual[0] for usual, large in rounds), "x", at_most=12
-        ),
-    ]
+    paths, patterns, figures = scaled(10_000, scale), scaled(200, scale), []
+    for per_folder in (5, 1):
+        sizes = (paths, patterns, per_folder), (10 * paths, 10 * patterns, per_folder)
+        rounds = [[_times(*size) for size in sizes] for _ in range(9)]
+        first, again = (median(usual[each] for usual, _ in rounds) for each in (0, 1))
+        growth = median(large[0] / usual[0] for usual, large in rounds)
+        figures += [
+            Figure(f"{per_folder} to a folder, with patterns never seen", first * 1000, "ms", at_most=50),
+            Figure("  again", again * 1000, "ms"),
+            Figure("  ten times the input", growth, "x", at_most=12),
+        ]
+    return figures
 
 
-def _times(paths, patterns):
+def _times(paths, patterns, per_folder):
     """Four fifths of the patterns grant and the rest forbid. One path in ten matches none."""
     serial = next(_serials)
     areas = [(f"a{serial}x{number}", *SHAPES[number % len(SHAPES)]) for number in range(patterns)]
     lines = [pattern.format(name=name) for name, pattern, _ in areas]
     granted = patterns * 4 // 5
-    changed = [
-        areas[n % patterns][2].format(name=areas[n % patterns][0], n=n)
-        if n % 10
-        else f"stray/part{n}/file.py"
-        for n in range(paths)
-    ]
+    changed = []
+    for n in range(paths):
+        name, _, path = areas[n % patterns] if n % 10 else ("", "", "stray/part{part}/file{n}.py")
+        changed.append(path.format(name=name, n=n, part=f"{n % patterns}x{n // patterns // per_folder}"))
     it = scene.ready().step(owns=scene.grant(*lines[:granted]), forbidden=Patterns(tuple(lines[granted:])))
     snapshot, times = it.touching(*sorted(changed)).snapshot, []
     for _ in range(2):

@@ -2,57 +2,73 @@
 
 import random
 import sqlite3
+import time
 from contextlib import closing
 
 import sqlalchemy as sa
 
 from bot.engine.engine import PRUNE_INTERVAL
+from bot.gate.upkeep import KEEP
+from bot.store import kinds
 from bot.store.tables import inbox, records, signals, watches
 from tests.benchmarks.bench import bench
 from tests.benchmarks.estate import Estate, verdict_on
 from tests.benchmarks.figures import Figure, scaled
 
 ROUNDS = 6
-DAYS_A_ROUND = 16  # so that the later rounds reach past every retention but the ledger's
+SWEEP_INTERVAL = 4 * 3600  # The first comments take half a day, and each sweep of it real seconds.
 
 
 async def run(scale):
     async with bench() as it:
         it.sandbox.limits.enabled = False
+        it.sandbox.observers.clear()
         estate = Estate(it.rig, scaled(200, scale))
         pinned, ordinary = estate.fill(scaled(10_000, scale))
-        bot = await it.start()
+        pulls = len(pinned + ordinary)
+        bot = await it.start(HEADBOUND_SWEEP_INTERVAL=str(SWEEP_INTERVAL))
         empty = bot.megabytes
         await it.drain()
         assert all(map(verdict_on, pinned + ordinary))
-        loaded, cpu = bot.megabytes, bot.cpu_seconds
+        loaded, before, chance = bot.megabytes, await _rows(it), random.Random(1)
 
-        sizes, rows, chance = [], [], random.Random(1)
+        sizes = []
         for _ in range(ROUNDS):
-            it.sandbox.requests.clear()
-            await _work(it, estate, pinned, ordinary, chance, scaled(100, scale))
-            sizes.append(bot.megabytes)
-        # Only now: a process that has been idle for hours empties its caches.
-        for _ in range(3):
-            it.clock.advance(DAYS_A_ROUND * 86400)
+            it.clock.advance(SWEEP_INTERVAL)
             await it.drain()
-            rows.append(await _rows(it))
-        jobs = len(bot.lines('"job ended"'))
-        history = _workflows(it)
+            _work(it, estate, pinned, ordinary, chance, scaled(100, scale))
+            await it.drain()
+            sizes.append(bot.megabytes)
+        it.clock.advance(KEEP[kinds.PUSH] + 1)
+        await it.drain()
+        after, jobs = await _rows(it), len(bot.lines('"job ended"'))
+        overdue = _workflows_before(it, time.time() - 2.5 * PRUNE_INTERVAL)
+        disk = sum(file.stat().st_size for file in it.database.path.parent.iterdir())
+        cpu = bot.cpu_seconds
 
     return [
         Figure("at start", empty, "MB"),
-        Figure(f"with {len(pinned + ordinary):,} open pull requests", loaded, "MB", at_most=200),
-        *(Figure(f"after round {number}", size, "MB") for number, size in enumerate(sizes, 1)),
+        Figure(f"with {pulls:,} open pull requests", loaded, "MB", at_most=200),
+        Figure(f"the most in {ROUNDS} rounds of a sweep and new work", max(sizes), "MB", at_most=200),
         Figure(
-            "the bot's CPU for each pull request at first sight", 1000 * cpu / len(pinned + ordinary), "ms"
+            f"  growth in the last {ROUNDS // 2}",
+            100 * (sizes[-1] / sizes[ROUNDS // 2 - 1] - 1),
+            "%",
+            at_most=2,
         ),
-        *(Figure(f"{name} {[each[name] for each in rows]}", count) for name, count in rows[-1].items()),
-        Figure(f"workflows in DBOS's history, of {jobs:,} jobs {PRUNE_INTERVAL}", history),
+        *(
+            Figure(f"rows in {name} a month later, from {before[name]:,}", count, at_most=1.1 * before[name])
+            for name, count in after.items()
+            if name != "signals"
+        ),
+        Figure("rows in signals, which hold the last minute or two", after["signals"]),
+        Figure(f"workflows overdue for pruning, of {jobs:,}", overdue, at_most=0),
+        Figure("the bot's CPU for each job", 1000 * cpu / jobs, "ms"),
+        Figure("on disk", disk / 1e6, "MB"),
     ]
 
 
-async def _work(it, estate, pinned, ordinary, chance, size):
+def _work(it, estate, pinned, ordinary, chance, size):
     """Pinned pull requests get a new head, checks and a review. Ordinary ones close and others open."""
     chosen = chance.sample(pinned, size)
     for pull in chosen:
@@ -62,17 +78,17 @@ async def _work(it, estate, pinned, ordinary, chance, size):
     for pull in ordinary[:size]:
         it.world.close_pull(pull, by=estate.author)
     ordinary[:] = ordinary[size:] + estate.ordinary(size)
-    await it.drain()
 
 
 async def _rows(it):
-    tables = {"inbox": inbox, "watches": watches, "signals": signals, "records": records}
+    count = sa.select(sa.func.count())
     return {
-        name: await it.scalar(sa.select(sa.func.count()).select_from(each)) for name, each in tables.items()
+        each.name: await it.scalar(count.select_from(each)) for each in (inbox, watches, records, signals)
     }
 
 
-def _workflows(it):
+def _workflows_before(it, moment):
     path = it.database.path
     with closing(sqlite3.connect(path.with_stem(f"{path.stem}-engine"))) as connection:
-        return connection.execute("SELECT count(*) FROM workflow_status").fetchone()[0]
+        query = "SELECT count(*) FROM workflow_status WHERE created_at < ?"
+        return connection.execute(query, [1000 * moment]).fetchone()[0]

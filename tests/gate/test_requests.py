@@ -1,5 +1,6 @@
 """What each kind of work costs in requests to GitHub. The counts are exact, so they are tests."""
 
+from bot.github import pacing
 from tests.gate.support import Cost, at_once, make_ready, many_steps, spend, verdict, wait, written
 
 
@@ -65,21 +66,21 @@ async def test_restacking_25_pull_requests_with_32_checks_each(begin):
         make_ready(rig, pulls)
     assert {verdict(rig, pull) for pull in pulls} == {"merge_ready"}
 
-    # The worst case: no two required events ever merge.
+    # The worst case: no two required events of one pull request ever merge.
     start = len(rig.sandbox.requests)
     await rig.play("commit: {repo: api, by: hugo, write: {README.md: newer}}")
-    for pull in pulls:
-        async with at_once(rig):
+    async with at_once(rig):
+        for pull in pulls:
             world.update_branch(pull, by="api-agent")
+    async with at_once(rig):
+        names = [*(f"job-{n}" for n in range(29)), "build", "unit", "e2e"]
+        suites = [world.check(api, pull.head_sha, names, result="queued") for pull in pulls]
+    for ending in (slice(29), slice(29, 30), slice(30, 31), slice(31, 32)):
         async with at_once(rig):
-            suite = world.check(api, pull.head_sha, [f"job-{n}" for n in range(29)], result="queued")
-            world.add_jobs(suite, ["build", "unit", "e2e"], result="queued")
-        for runs in (suite.runs[:29], *([run] for run in suite.runs[29:])):
-            async with at_once(rig):
-                for run in runs:
-                    world.finish(run)
+            for run in (run for suite in suites for run in suite.runs[ending]):
+                world.finish(run)
     assert {verdict(rig, pull) for pull in pulls} == {"stale_evidence"}
-    assert len(rig.sandbox.requests) - start <= 425
+    assert len(rig.sandbox.requests) - start <= 405
 
 
 async def test_a_push_to_the_target_withdraws_greens_first_and_leaves_the_stale_alone(begin):
@@ -95,6 +96,19 @@ async def test_a_push_to_the_target_withdraws_greens_first_and_leaves_the_stale_
     assert {pull.head_sha for pull in pulls[30:]} <= set(order[:14])
     assert {written(rig, pull.head_sha)[-1] for pull in pulls} == {"stale_base"}
     assert await spend(rig, "commit: {repo: api, by: hugo, write: {README.md: newest}}") == Cost(0, 0)
+
+
+async def test_a_crowd_under_a_secondary_limit_is_not_read_again_and_again(begin, monkeypatch):
+    monkeypatch.setitem(pacing.POINTS_PER_MINUTE, "core", 30)  # five statuses a minute
+    rig = await begin("_world.yml")
+    async with at_once(rig):
+        for number in range(25):
+            rig.world.commit(rig.repo("api"), f"fix{number}", by="hugo", write={"README.md": str(number)})
+        pulls = [rig.world.open_pull(rig.repo("api"), f"fix{number}", by="hugo") for number in range(25)]
+    start = len(rig.sandbox.requests)
+    await wait(rig, 61, steps=5)
+    assert {verdict(rig, pull) for pull in pulls} == {"ordinary"}
+    assert sum(each.is_graphql for each in rig.sandbox.requests[start:]) == 20  # once for each that waited
 
 
 async def test_an_idle_hour_reads_lists_and_no_pull_request(begin):
