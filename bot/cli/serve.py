@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -87,6 +88,9 @@ async def serve(server: "Server") -> None:
         signal.signal(number, on_signal)
     _configure_logs(server.settings)
     async with server:
+        # What is loaded by now stays, and each full collection would stop everything to walk it again.
+        gc.collect()
+        gc.freeze()
         where = {"url": server.url, "role": server.settings.role, "database": str(server.store.database)}
         log.info("ready", extra=where)
         await stop.wait()
