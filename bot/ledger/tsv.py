@@ -68,10 +68,11 @@ def _plain_columns(batch: list[str], delimiter: str, width: int) -> list[list[st
     text = delimiter.join(batch)
     if '"' in text or max(map(len, batch if text.isascii() else map(str.encode, batch))) > MAX_CELL:
         return None
-    if set(map(str.count, batch, repeat(delimiter))) != {width - 1}:
-        return None
     cells = text.split(delimiter)
-    return [cells[position::width] for position in range(width)]
+    columns = [cells[position::width] for position in range(width)]
+    # Every line is as wide as the header if every line end fell in the last column.
+    aligned = len(cells) == width * len(batch) and "".join(columns[-1]).count("\n") == len(batch)
+    return columns if aligned else None
 
 
 def _read_carefully(

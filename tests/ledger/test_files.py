@@ -89,6 +89,14 @@ def test_plain_and_quoted_stretches_of_one_file_read_alike():
     assert caught.value.line == 1004
 
 
+def test_a_short_line_and_a_long_one_do_not_cancel_out():
+    header, first, second = written([row("plan", 0, id="x"), row("plan", 1, id="y")]).splitlines(
+        keepends=True
+    )
+    with pytest.raises(BadLedger, match="21 cells"):
+        read(header + first.replace("\tx", "") + "x\t" + second)
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "0412345", "1234e56", "1-2", "'quoted"])
 def test_exported_cells_stay_text(text):
     assert f"\t'{text}\t" in written([row("plan", 0, name=text)])
