@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from bot.store import kinds
 from bot.store.database import Database
+from bot.store.inbox import Subject, Wake, write_wakes
 from bot.store.tables import inbox, records, signals, workers
 
 ROOT = Path(__file__).parents[2]
@@ -157,6 +158,9 @@ class Fleet:
         for delivery in failed.values():
             webhooks.send(delivery)
         return len(failed)
+
+    async def sweep_now(self):
+        await self.database.write(write_wakes, [(Wake(Subject(0, kinds.APP, "")), "")], self.rig.clock())
 
     def blind_the_sweep(self):
         """Neither a sweep nor the recovery of deliveries can start while the installations cannot be listed."""

@@ -57,7 +57,7 @@ def verdicts(world, pull):
     plans = world.repo(f"{repo.owner.login}/plans")
     steps = _steps(plans, plans.git.tip("main"), change)
     step, said = steps[name], [it.body for it in pull.comments if it.author.type == "User"]
-    waits = [text for text in said if text.startswith(("/wait", "/resume"))]
+    waits = [text for text in said if text.startswith(("/wait @", "/resume"))]
     results, (approved, blocked) = _results(pull, step["checks"]), _votes(pull)
     merged = {
         it.head_ref

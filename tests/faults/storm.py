@@ -39,7 +39,7 @@ class Size(Struct, frozen=True):
     events: int = 2400  # besides the openings
     kills: int = 20
     seconds: float = 120  # of traffic, at least
-    pace: float = 1  # of the clock; at 1, the processes are plain `headbound serve`
+    pace: int = 1  # of the clock; at 1, the processes are plain `headbound serve`
     patience: float = 900  # seconds in which the gate must catch up afterwards
     roles: tuple[str, ...] = ("all",)
 
@@ -64,6 +64,7 @@ class Storm:
         with self._failing_api(-self.seed):
             await self._rage(-self.seed, drop=DROPPED)
             calm = self.rig.clock()
+            await self.fleet.sweep_now()
             await until(lambda: self._swept_since(calm) == self.size.organisations, self.size.patience)
             # GitHub's limits let the gate ask for about 90 failed deliveries a minute. This saves the wait.
             self.tally["resent by the test"] += self.fleet.resend_unacknowledged()
@@ -156,7 +157,7 @@ async def brewing(size, seed, database_url, folder):
         traffic = Traffic(rig, seed, size.pulls, size.organisations)
         rig.sandbox.webhooks.concurrency = 4
         rig.sandbox.limits.core, rig.sandbox.limits.graphql = 15_000, 10_000  # as on Enterprise Cloud
-        with Fleet(rig, folder, size.pace, HEADBOUND_SWEEP_INTERVAL="30") as fleet:
+        with Fleet(rig, folder, size.pace, HEADBOUND_SWEEP_INTERVAL=str(60 * size.pace)) as fleet:
             yield Storm(rig, fleet, traffic, size, seed)
 
 
