@@ -4,6 +4,7 @@ Logins are lower case, an App's ends in `[bot]`, and a deleted user is `ghost`. 
 case and have no owner. Commit ids are whole.
 """
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -23,7 +24,7 @@ def is_bot(login: str) -> bool:
     return login.endswith("[bot]")
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class Plan(Struct, frozen=True, kw_only=True, dict=True):
     """The coordinating repository at the tip of its default branch."""
 
     repo: str
@@ -38,6 +39,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     broken: dict[str, tuple[Problem, ...]] = {}
     decision_logs: dict[str, tuple[LoggedDecision, ...]] = {}
     roles: dict[str, Role] = {}
+
+    @cached_property
+    def open_changes(self) -> dict[str, list[Manifest]]:
+        """By each repository that they name, so that a verdict's cost does not follow the plan's size."""
+        found: dict[str, list[Manifest]] = {}
+        for manifest in self.manifests.values():
+            for repo in () if manifest.closed else manifest.repos:
+                found.setdefault(repo, []).append(manifest)
+        return found
 
 
 class Commit(Struct, frozen=True):

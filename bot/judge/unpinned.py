@@ -42,7 +42,8 @@ def scope_approvers(plan: Plan, pull: Pull, claims: list[tuple[Manifest, Step]])
 
 
 def changes_here(plan: Plan, pull: Pull) -> list[Manifest]:
-    return [each for each in plan.manifests.values() if not each.closed and steps_of_pull(each, pull)]
+    named = (plan.open_changes.get(name, ()) for name in sorted({pull.repo, *pull.aliases}))
+    return list({manifest.change_id: manifest for manifests in named for manifest in manifests}.values())
 
 
 def _mentionable(snapshot: Snapshot, name: str) -> str:

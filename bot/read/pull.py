@@ -92,10 +92,9 @@ async def _pull(session: Session, repo: Repo, node: Node, plans: Plans | None) -
 
 async def _aliases(session: Session, repo: Repo, plan: Plan) -> frozenset[str]:
     """The names in the plan that GitHub redirects here. One known to lead elsewhere is not asked again."""
-    names = {name for manifest in plan.manifests.values() if not manifest.closed for name in manifest.repos}
     unsure = sorted(
         name
-        for name in names - {repo.name}
+        for name in plan.open_changes.keys() - {repo.name}
         if session.memory.get(("id", repo.owner, name)) in (None, repo.id)
     )
     found = dict(

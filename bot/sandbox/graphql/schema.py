@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
@@ -51,9 +51,10 @@ _TYPE_NAMES = {
 def executable_schema() -> GraphQLSchema:
     # GitHub declares its ids as Int and yet sends more than the 32 bits that graphql-core allows.
     schema = build_schema(SOURCE.replace("databaseId: Int", "databaseId: LongInt") + "scalar LongInt")
+    stamp = lru_cache(maxsize=4096)(to_iso)
     scalars: dict[str, tuple[Resolver, Resolver]] = {
-        "DateTime": (to_iso, from_iso),
-        "GitTimestamp": (to_iso, from_iso),
+        "DateTime": (stamp, from_iso),
+        "GitTimestamp": (stamp, from_iso),
         "BigInt": (str, int),
         "GitObjectID": (str, _object_id),
     }
