@@ -1,5 +1,6 @@
 """Databases for tests: SQLite, or PostgreSQL where HEADBOUND_TEST_POSTGRES names a server (.ci/postgres)."""
 
+import gc
 import os
 import uuid
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ import pytest
 import sqlalchemy as sa
 
 from tests.conformance.observer import conformance  # noqa: F401
+
+
+def pytest_collection_finish():
+    """Full garbage collections would otherwise walk every imported module, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

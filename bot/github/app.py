@@ -1,6 +1,7 @@
 """The App's identities: itself, by JWT, and each installation, by a cached token."""
 
 import asyncio
+from functools import lru_cache
 
 import aiohttp
 import jwt
@@ -66,6 +67,7 @@ class App:
         return self._login
 
 
+@lru_cache(maxsize=1)  # Checking a key is slow, and both the settings and the App need it.
 def parse_private_key(pem: str | bytes) -> RSAPrivateKey:
     """Raises ValueError, with a message that quotes nothing of the key."""
     try:

@@ -10,7 +10,7 @@ from bot.sandbox.graphql.asker import Asker
 
 
 class QuickExecutor(Executor[Asker]):
-    def execute_field(self, parent_type: GraphQLObjectType, source: Any, details: Any, *rest: Any) -> Any:  # type: ignore[override]
+    def execute_field(self, parent_type: GraphQLObjectType, source: Any, details: Any, *rest: Any) -> Any:
         if leaf := _leaf(parent_type, details[0].node.name.value):
             resolve, write, required = leaf
             try:
@@ -26,7 +26,8 @@ class QuickExecutor(Executor[Asker]):
     @property
     def context(self) -> Asker:
         """All that a leaf's resolver wants of its `info`."""
-        return self.context_value
+        asker: Asker = self.context_value
+        return asker
 
 
 @cache
