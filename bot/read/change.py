@@ -101,11 +101,11 @@ class ChangeReader:
         for step in steps_in(self.manifest, [name]):
             branch = step.branch or repo.default_branch
             merges = await every(
-                self._merge(candidate, landing, claims)
+                self._merge(candidate, landing, branch, claims)
                 for landing, candidate in merged
-                if candidate.target == branch and step_of(self.manifest, candidate) == step
+                if step_of(self.manifest, candidate) == step
             )
-            steps[step.name] = StepFacts(branch=branch, merges=tuple(merges))
+            steps[step.name] = StepFacts(branch=branch, merges=tuple(filter(None, merges)))
         return ChangeFacts(
             candidates=tuple(candidates[claim.number] for claim, _ in pinned if not claim.landing),
             steps=steps,
@@ -133,12 +133,19 @@ class ChangeReader:
         )
         return replace(candidate, pin=pin, outsider=outsider)
 
-    async def _merge(self, candidate: Candidate, landing: Landing, claims: list[Claim]) -> Merge:
-        repo = self.repos[candidate.repo]
+    async def _merge(
+        self, candidate: Candidate, landing: Landing, branch: str, claims: list[Claim]
+    ) -> Merge | None:
+        """None for a merge elsewhere. A target that is gone may have been renamed to `branch`."""
+        repo, elsewhere = self.repos[candidate.repo], candidate.target != branch
+        if elsewhere and await read_tip(self.session, repo, candidate.target):
+            return None
         tip, pinned = await both(
-            read_tip(self.session, repo, candidate.target), read_pin(self.session, self.plans, candidate.pin)
+            read_tip(self.session, repo, branch), read_pin(self.session, self.plans, candidate.pin)
         )
         reverts = await reverts_since(self.session, repo, landing, tip, claims) if tip else None
+        if elsewhere and reverts is None:
+            return None
         return Merge(
             candidate=candidate,
             commit=landing.commit,

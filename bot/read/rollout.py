@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Set
 
 from bot.clock import from_iso
+from bot.judge.runs import ACTIONS
 from bot.judge.snapshot import Deployment, Rollout
 from bot.read import topics
 from bot.read.history import contains
@@ -13,16 +14,28 @@ FAILED = ("failure", "error")
 DEEPEST_PAGE = 10  # of twenty deployments
 
 
-def _deployment(node: Node, agents: Set[str]) -> Deployment | None:
+async def _is_by_workflow(session: Session, repo: Repo, deployment: int) -> bool:
+    """GitHub credits a job's deployment to whoever set the workflow off, as an agent does by merging."""
+
+    async def read() -> bool:
+        found = await session.github.get("/repos/{owner}/{repo}/deployments/{id}", id=deployment, **repo.at)
+        return f"{(found.get('performed_via_github_app') or {}).get('slug')}[bot]" == ACTIONS
+
+    return await session.memory.recall(("by workflow", repo.id, deployment), read)
+
+
+async def _deployment(session: Session, repo: Repo, node: Node, agents: Set[str]) -> Deployment | None:
     """None for an agent's. `inactive` only says that something replaced it, so the result is the one before."""
+    by = login_of(node["creator"])
+    if by in agents:
+        if not await _is_by_workflow(session, repo, node["databaseId"]):
+            return None
+        agents = agents - {by}
     statuses = sorted(node["statuses"]["nodes"], key=lambda status: status["createdAt"])
     statuses += filter(None, [node["latestStatus"]])
     theirs = [
         each for each in statuses if each["state"] != "INACTIVE" and login_of(each["creator"]) not in agents
     ]
-    by = login_of(node["creator"])
-    if by in agents:
-        return None
     last = theirs[-1] if theirs else {"state": "pending", "createdAt": node["createdAt"], "logUrl": None}
     return Deployment(
         id=node["databaseId"],
@@ -72,7 +85,7 @@ async def read_rollout(
         torn_down = {
             node["databaseId"] for node in nodes if (node["latestStatus"] or {}).get("state") == "INACTIVE"
         }
-        ours = filter(None, (_deployment(node, agents) for node in nodes))
+        ours = filter(None, [await _deployment(session, repo, node, agents) for node in nodes])
         # By the time of its result: a rollback may be an old deployment that succeeds again.
         for each in sorted(ours, key=lambda each: (each.at, each.id), reverse=True):
             if (

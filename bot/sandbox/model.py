@@ -343,6 +343,7 @@ class Deployment:
     environment: str
     creator: Account
     created_at: float
+    app: App | None = None  # through which it was made
     task: str = "deploy"
     statuses: list[DeploymentStatus] = field(default_factory=list)
 

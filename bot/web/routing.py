@@ -90,11 +90,16 @@ class _InRepository(_Event, kw_only=True):
         yield self.signal(topics.check(self.repository.id, sha), report)
 
 
+class _Pushed(Struct):
+    id: str
+
+
 class _Push(_InRepository, kw_only=True):
     ref: str
     before: str
     after: str
     forced: bool = False
+    commits: list[_Pushed] = []
 
     def effects(self, now: float) -> Iterator[Effect]:
         repo, branch = self.repository, self.ref.removeprefix("refs/heads/")
@@ -104,8 +109,11 @@ class _Push(_InRepository, kw_only=True):
         yield self.signal(moved.scope, moved)
         if self.forced or NO_COMMIT in (self.before, self.after):
             yield self.signal(topics.rewrite(repo.id, branch), moved)
-        if self.before == NO_COMMIT and branch == repo.default_branch:
-            yield self.signal(topics.REPOSITORIES)
+        if branch == repo.default_branch:
+            # A pull request that had one of these commits now has another diff, and perhaps another pin.
+            yield from (self.signal(topics.head(repo.id, commit.id), moved) for commit in self.commits)
+            if self.before == NO_COMMIT:
+                yield self.signal(topics.REPOSITORIES)
         if self.after != NO_COMMIT:
             at = max(now, repo.pushed_at if isinstance(repo.pushed_at, int) else 0)
             yield self.pushed(self.ref, Push(self.before, self.after, self.actor, at))

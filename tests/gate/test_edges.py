@@ -136,3 +136,38 @@ async def test_a_receipt_counts_on_a_revision_that_came_and_went_unseen(begin):
         - attest: {change: currency, proof: flow, contract_revision: rev-7, commits: {api-compatible: a1, web-producer: w2}}
         - expect: {pr: web_pr, verdict: merge_ready}
     """)
+
+
+async def test_a_workflows_deployment_counts_although_github_credits_the_agent_that_merged(begin):
+    rig = await begin("_green.yml")
+    await rig.play("[deploy: {at: api1, by: api-agent}, expect: {pr: web_pr, verdict: out_of_sequence}]")
+    for label, expected in (("api1", "merge_ready"), ("api0", "out_of_sequence")):
+        async with at_once(rig):
+            rig.world.deploy(rig.repo("api"), rig.sha(label), by="api-agent", by_job=True)
+        assert rig.seen("web_pr").verdict == expected
+
+
+async def test_a_step_stays_merged_when_the_default_branch_gets_another_name(begin):
+    rig = await begin("_green.yml")
+    world, api = rig.world, rig.repo("api")
+    async with at_once(rig):
+        world.push(api, "trunk", rig.sha("api1"), by="cora")
+        world.set_default_branch(api, "trunk")
+        world.delete_branch(api, "main", by="cora")
+    await rig.play("""
+        - expect: {pr: web_pr, verdict: merge_ready}
+        - commit: {repo: api, branch: trunk, by: hugo, revert: api1}
+        - expect: {pr: web_pr, verdict: out_of_sequence}
+    """)
+
+
+async def test_a_diff_that_widens_when_the_target_takes_an_early_commit_is_judged_again(begin):
+    rig = await begin("_world.yml")
+    await rig.play("""
+        - commit: {repo: api, branch: undo, as: first, by: hugo, write: {src/invoice/total.py: x}}
+        - commit: {repo: api, branch: undo, by: hugo, revert: first, write: {README.md: y}}
+        - open: {repo: api, branch: undo, as: pr, by: hugo}
+        - expect: {pr: pr, verdict: ordinary}
+        - branch: {repo: api, name: main, at: first}
+        - expect: {pr: pr, verdict: unplanned}
+    """)

@@ -211,6 +211,11 @@ def _deployment(call: Call) -> Deployment:
     return call.entity("deployment_id", Deployment, lambda deployment: deployment.repo)
 
 
+@route("GET ~/deployments/{deployment_id}", "deployments")
+def get_deployment(call: Call) -> Json:
+    return evidence.deployment(call.world, _deployment(call))
+
+
 @route("GET ~/deployments/{deployment_id}/statuses", "deployments")
 def list_deployment_statuses(call: Call) -> list[Json]:
     return [

@@ -138,6 +138,7 @@ def deployment(world: World, it: Deployment) -> Json:
         **dict.fromkeys(("environment", "original_environment"), it.environment),
         "production_environment": it.environment.lower() == "production",
         "creator": user(world, it.creator),
+        "performed_via_github_app": it.app and app(world, it.app),
         **times(it.created_at, it.statuses[-1].created_at if it.statuses else None),
         "url": f"{home}/deployments/{it.id}",
         "statuses_url": f"{home}/deployments/{it.id}/statuses",

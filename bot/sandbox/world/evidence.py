@@ -219,14 +219,16 @@ class Evidence(Conversation):
         environment: str = "production",
         result: str | None = "success",
         by: Who = ACTIONS,
+        by_job: bool = False,
     ) -> Deployment:
-        """A deployment, with a first status unless `result` is None."""
+        """With a first status unless `result` is None. A job's is credited to whoever set its workflow off."""
         require_writable(repo)
         sha, creator = self.commit_id(repo, ref), self.account(by)
         repo.environments.setdefault(
             environment.lower(), Environment(self.next_id(), environment, self.now())
         )
         deployment = self.keep(Deployment(self.next_id(), repo, sha, ref, environment, creator, self.now()))
+        deployment.app = (self.account(ACTIONS) if by_job else creator).app
         repo.deployments.append(deployment)
         self.emit("deployment.created", creator, deployment, repo)
         if result:
