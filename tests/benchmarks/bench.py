@@ -1,6 +1,7 @@
 """The sandbox in this process and the bot in processes of its own, so that each is measured alone."""
 
 import asyncio
+import gc
 import json
 import os
 import subprocess
@@ -76,7 +77,10 @@ class Bench:
 
     async def start(self, role="all", **variables):
         command = [sys.executable, "-m", "tests.benchmarks.serve", role, self.folder / "clock"]
-        bot = await self.launch(command, HEADBOUND_HOST="127.0.0.1", **variables)
+        # Where a benchmark has turned GitHub's limits off, the bot does not keep to them either.
+        unpaced = "" if self.sandbox.limits.enabled else "yes"
+        bot = await self.launch(command, HEADBOUND_HOST="127.0.0.1", UNPACED=unpaced, **variables)
+        gc.freeze()  # or the sandbox's own pauses would be counted
         if role != "worker":
             self.rig.stage.app.webhook_url = f"{bot.url}/webhook"
         return bot

@@ -33,8 +33,8 @@ async def run(scale):
         await web.stop()
 
         # Its jobs read and write the sandbox, which shares the machine.
-        whole = await it.start("all")
         it.sandbox.limits.enabled = False
+        whole = await it.start("all")
         await it.drain()
         together = await _compare(probot, whole, requests, scaled(7, scale), it.drain)
     return [

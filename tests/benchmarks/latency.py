@@ -1,7 +1,6 @@
 """Webhook to status, warm, one event at a time, with 50 ms added to each API call."""
 
 import asyncio
-import gc
 from statistics import median
 
 import aiohttp
@@ -22,8 +21,6 @@ async def run(scale):
         bot = await it.start()
         await it.drain()
         it.sandbox.faults.latency = DELAY
-        gc.collect()
-        gc.freeze()  # or the sandbox's own pauses would be counted
 
         rounds, samples = scaled(5, scale), []
         cpu = bot.cpu_seconds

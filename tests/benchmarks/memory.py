@@ -16,7 +16,7 @@ from tests.benchmarks.estate import Estate, verdict_on
 from tests.benchmarks.figures import Figure, scaled
 
 ROUNDS = 6
-SWEEP_INTERVAL = 4 * 3600  # The first comments take half a day, and each sweep of it real seconds.
+SWEEP_INTERVAL = 3600  # so that each round has just one
 
 
 async def run(scale):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.cli.serve import run_loop, serve
+from bot.github import pacing
 from bot.server import Server
 from bot.settings import Settings
 
@@ -30,5 +31,7 @@ class SharedClock:
 
 if __name__ == "__main__":
     role, clock_file = sys.argv[1:]
+    if os.environ.get("UNPACED"):
+        pacing.POINTS_PER_MINUTE, pacing.NEW_COMMENTS = dict.fromkeys(pacing.POINTS_PER_MINUTE, 10**9), ()
     settings = replace(Settings.from_env(os.environ), role=role, port=0)
     run_loop(serve(Server(settings, SharedClock(clock_file))))

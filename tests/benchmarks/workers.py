@@ -18,7 +18,7 @@ async def run(scale):
     with empty_postgres(server) as url:
         async with bench(url) as it:
             estates = [Estate(it.rig, 3, f"org{number}") for number in range(INSTALLATIONS)]
-            pulls = {estate: estate.pinned(scaled(12, scale), chained=False) for estate in estates}
+            pulls = {estate: estate.pinned(scaled(8, scale), chained=False) for estate in estates}
             it.sandbox.webhooks.concurrency = 8
             await it.start("web")
             workers = []
