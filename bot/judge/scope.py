@@ -1,5 +1,6 @@
 """The scope gate: every changed path is the step's to change."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from bot.judge import findings as f
@@ -51,11 +52,12 @@ def judge_scope(case: Case, out: Outcome) -> None:
         *plan.policy.protected.select(paths),
         *plan_files(plan, snapshot.pull, paths),
     }
-    forbidden = set(step.forbidden.select(paths)) - protected
+    # In the order of the paths, which is nearly always sorted already.
+    forbidden = dict.fromkeys(step.forbidden.select(path for path in paths if path not in protected))
     rest = [path for path in paths if path not in forbidden and path not in protected]
-    unowned = set(rest).difference(step.owns.select(rest))
-    strays: dict[Literal["unowned", "forbidden", "protected"], set[str]] = {
-        "unowned": unowned,
+    owned = set(step.owns.select(rest))
+    strays: dict[Literal["unowned", "forbidden", "protected"], Collection[str]] = {
+        "unowned": dict.fromkeys(path for path in rest if path not in owned),
         "forbidden": forbidden,
         "protected": protected,
     }

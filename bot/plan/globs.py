@@ -18,6 +18,17 @@ class Glob(Struct, frozen=True):
     suffix: str
     longest: str = ""
 
+    def fits(self, name: str) -> bool:
+        return name_regex(self.text).fullmatch(name + "/") is not None
+
+    @property
+    def has_one_star(self) -> bool:
+        return self.text == f"{self.prefix}*{self.suffix}"
+
+    def fits_one_star(self, name: str) -> bool:
+        """`fits` for the usual glob, which needs no regular expression."""
+        return name.startswith(self.prefix) and name.endswith(self.suffix, len(self.prefix))
+
 
 class Rule(Struct, frozen=True):
     parts: tuple[str | Glob | None, ...]  # a literal name, a glob, or None for any number of folders

@@ -3,9 +3,9 @@
 The rules form a tree of names. A path walks down it, and each folder is walked once for all its files.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from bot.plan.globs import Glob, Rule, name_regex
+from bot.plan.globs import Glob, Rule
 
 FEW_RULES = 4  # up to which searching each path for their text is quicker than walking it
 
@@ -14,10 +14,10 @@ _ByEnd = dict[str, dict[int, dict[str, list["_Branch"]]]]
 
 
 class _Branch:
-    __slots__ = ("anywhere", "children", "deep", "ends", "glob", "inner", "prefixes", "repeats", "suffixes")
+    __slots__ = ("anywhere", "children", "deep", "ends", "fits", "inner", "prefixes", "repeats", "suffixes")
 
-    def __init__(self, glob: str = "", repeats: bool = False) -> None:
-        self.glob = glob
+    def __init__(self, fits: Callable[[str], bool] = bool, repeats: bool = False) -> None:
+        self.fits = fits  # whether a name matches the glob that leads here
         self.repeats = repeats  # stands for `**`
         self.ends: list[int] = []  # the rules that end here
         self.children: dict[str | Glob, _Branch] = {}
@@ -34,7 +34,7 @@ class _Branch:
         if part not in self.children:
             self.children[part] = _Branch()
             if isinstance(part, Glob):
-                self.children[part].glob = part.text
+                self.children[part].fits = part.fits_one_star if part.has_one_star else part.fits
                 self._bucket(part).append(self.children[part])
         return self.children[part]
 
@@ -67,7 +67,7 @@ def _follow(branches: Iterable[_Branch], name: str) -> list[_Branch]:
         if branch.inner:
             likely = likely + _within(branch.inner, name)
         for child in likely:
-            if child.glob == "*" or name_regex(child.glob).fullmatch(name + "/"):
+            if child.fits(name):
                 found.append(child)
     return found
 
@@ -142,7 +142,11 @@ class Matcher:
             parent, _, name = path.rpartition("/")
             folder = folders.get(parent)
             if folder is None:
-                folder = folders[parent] = self._walk(root, parent.split("/"))
+                above, _, last = parent.rpartition("/")
+                outer = folders.get(above)
+                if outer is None:
+                    outer = folders[above] = self._walk(root, above.split("/"))
+                folder = folders[parent] = self._walk(outer, (last,)) if outer.branches else outer
             matched = folder.matched
             if folder.branches and (reached := _follow(folder.branches, name)):
                 hits = [n for branch in reached for n in branch.ends if self._rules[n].files]

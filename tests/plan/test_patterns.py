@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from pathspec import GitIgnoreSpec
 
-from bot.plan import matcher
+from bot.plan.globs import Glob
 from bot.plan.overlap import overlaps
 from bot.plan.patterns import Patterns
 
@@ -108,8 +108,8 @@ def test_does_not_backtrack_without_end(line, path):
 
 def test_tries_only_the_globs_that_could_match(monkeypatch):
     tried = []
-    real = matcher.name_regex
-    monkeypatch.setattr(matcher, "name_regex", lambda glob: tried.append(glob) or real(glob))
+    for way in (Glob.fits, Glob.fits_one_star):
+        monkeypatch.setattr(Glob, way.__name__, lambda *given, way=way: tried.append(given) or way(*given))
     lines = [line for n in range(300) for line in (f"*.e{n}", f"p{n}_*", f"d{n}/*.py", f"*-mid{n}-*")]
     paths = [path for n in range(300) for path in (f"x.e{n}", f"p{n}_x", f"d{n}/x.py", f"x-mid{n}-x")]
     assert Patterns(tuple(lines)).select([*paths, "other"]) == paths
