@@ -91,6 +91,7 @@ async def serve(server: "Server") -> None:
         # What is loaded by now stays, and each full collection would stop everything to walk it again.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(10_000)  # Most of what a request makes is gone before there are so many.
         where = {"url": server.url, "role": server.settings.role, "database": str(server.store.database)}
         log.info("ready", extra=where)
         await stop.wait()
