@@ -82,7 +82,7 @@ def parse_private_key(pem: str | bytes) -> RSAPrivateKey:
 class _Jwts:
     def __init__(self, app_id: int, key: RSAPrivateKey, clock: Clock) -> None:
         self._app_id = app_id
-        self._key = key
+        self._key = jwt.Key.load(key, "RS256")
         self._clock = clock
         self._token = ""
         self._renew_at = float("-inf")
@@ -91,7 +91,7 @@ class _Jwts:
         now = int(self._clock())
         if now >= self._renew_at:
             claims = {"iss": str(self._app_id), "iat": now - JWT_BACKDATING, "exp": now + JWT_LIFETIME}
-            self._token = jwt.encode(claims, self._key, algorithm="RS256")
+            self._token = jwt.encode(claims, self._key)
             self._renew_at = now + JWT_LIFETIME - RENEWAL_MARGIN
         return self._token
 

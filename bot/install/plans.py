@@ -6,6 +6,7 @@ import msgspec
 
 from bot.github.client import GitHub
 from bot.judge.snapshot import Plan
+from bot.plan.location import Location
 from bot.plan.model import Problem
 from bot.read import plans as reading
 from bot.read.memory import Memory
@@ -44,12 +45,12 @@ class Plans(msgspec.Struct, frozen=True):
 
 
 def plans_home(owner: str, setting: str | None) -> str:
-    location = reading.Location.parse(setting)
+    location = Location.parse(setting)
     return f"{location.owner or owner.lower()}/{location.repo}"
 
 
 async def read_plans(github: GitHub, owner: str, setting: str | None) -> Plans | None:
     """As the gate reads them. None if the repository is empty, out of sight or another account's."""
     session = Session(github, Memory(), github.site.clock())
-    found = await reading.read_plans(session, reading.Location.parse(setting), owner.lower())
+    found = await reading.read_plans(session, Location.parse(setting), owner.lower())
     return Plans(owner.lower(), found.plan, setting) if found else None

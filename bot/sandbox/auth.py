@@ -46,7 +46,7 @@ def _app(world: World, token: str) -> Caller:
         if app is None:
             raise Refusal(401, UNDECODABLE)
         # The signature alone: the times are judged by the sandbox's clock, not the machine's.
-        jwt.PyJWS().decode(token, signing_key(app.slug).public_key(), algorithms=["RS256"])
+        jwt.PyJWS().decode(token, jwt.Key.load(signing_key(app.slug).public_key(), "RS256"))
     except jwt.PyJWTError as error:
         raise Refusal(401, UNDECODABLE) from error
     issued, expires, now = claims.get("iat"), claims.get("exp"), world.clock()

@@ -123,7 +123,7 @@ async def test_every_route_answers_as_published(sandbox):
         "create_reaction": {"content": "rocket"},
     }
     claims = {"iss": str(app.id), "iat": int(world.now()) - 60, "exp": int(world.now()) + 540}
-    as_app = jwt.encode(claims, world.private_key(app), "RS256")
+    as_app = jwt.encode(claims, jwt.Key.load(world.private_key(app), "RS256"))
     as_person = world.user_token("alice")
     signed_in = world.user_token("alice")
     world.tokens[signed_in].app = app

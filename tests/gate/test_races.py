@@ -87,7 +87,11 @@ async def test_a_green_does_not_outlast_a_long_lag(begin):
         with rig.sandbox.faults.lagging(reads=4, match=GRAPHQL):
             LATE["a check"][0](rig)
     await wait(rig, 10, steps=4)
-    assert list(dict.fromkeys(written(rig, rig.sha("a1"))))[-3:] == ["merge_ready", "undecided", "checks_failed"]
+    assert list(dict.fromkeys(written(rig, rig.sha("a1"))))[-3:] == [
+        "merge_ready",
+        "undecided",
+        "checks_failed",
+    ]
 
 
 async def test_a_write_that_lands_late_is_put_right(begin):

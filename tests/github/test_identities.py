@@ -20,7 +20,7 @@ async def test_the_jwt_is_backdated_short_lived_and_reused(hub, key, pem):
     first, second, third = bearers(hub.requests)
     assert first == second != third
     claims = jwt.decode(
-        third, key.public_key(), ["RS256"], options={"verify_iat": False, "verify_exp": False}
+        third, jwt.Key.load(key.public_key(), "RS256"), options={"verify_iat": False, "verify_exp": False}
     )
     assert claims == {"iss": "7", "iat": hub.now - 60, "exp": hub.now + 540}
 

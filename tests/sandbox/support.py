@@ -51,7 +51,7 @@ class Hub:
     def jwt(self, issued=-60, expires=540, key="gate"):
         now = int(self.clock())
         claims = {"iss": str(self.app.id), "iat": now + issued, "exp": now + expires}
-        return jwt.encode(claims, signing_key(key), "RS256")
+        return jwt.encode(claims, jwt.Key.load(signing_key(key), "RS256"))
 
     async def mint(self, body=None, installation=None):
         path = f"/app/installations/{(installation or self.installation).id}/access_tokens"
