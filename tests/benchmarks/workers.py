@@ -1,4 +1,4 @@
-"""Verdicts a second with one, two and three workers on PostgreSQL, with 500 ms added to each API call."""
+"""Verdicts a second with one, two and three workers on PostgreSQL, with a second added to each API call."""
 
 import os
 
@@ -7,7 +7,7 @@ from tests.benchmarks.estate import Estate, verdict_on
 from tests.benchmarks.figures import Figure, Unavailable, scaled
 from tests.conftest import empty_postgres
 
-DELAY = 0.5
+DELAY = 1.0
 INSTALLATIONS = 8  # so that no one's secondary limits set the pace
 
 
@@ -18,7 +18,7 @@ async def run(scale):
     with empty_postgres(server) as url:
         async with bench(url) as it:
             estates = [Estate(it.rig, 3, f"org{number}") for number in range(INSTALLATIONS)]
-            pulls = {estate: estate.pinned(scaled(8, scale), chained=False) for estate in estates}
+            pulls = {estate: estate.pinned(scaled(4, scale), chained=False) for estate in estates}
             it.sandbox.webhooks.concurrency = 8
             await it.start("web")
             workers = []
