@@ -20,6 +20,7 @@ from bot.store.records import Put
 log = logging.getLogger(__name__)
 
 REPOSITORIES_AT_ONCE = 25
+PULLS_AT_ONCE = 250
 FAILURES_BEFORE_SKIPPING = 2
 SMALL_PAGE = 10  # of pull requests, where a full page takes GitHub too long
 ASKS_AT_ONCE = 500
@@ -41,17 +42,27 @@ async def sweep(office: Office) -> None:
 
     # When the budget runs out, the next attempt carries on from here.
     remaining = sorted(repo for repo in repos if repo > last.resume_after or office.job.notes)
-    for start in range(0, len(remaining), REPOSITORIES_AT_ONCE):
-        chunk, session = remaining[start : start + REPOSITORIES_AT_ONCE], office.context().session
-        known = [await office.all(kinds.PULL, PullRecord, tag=str(repo)) for repo in chunk]
+    async for chunk in _chunks(office, remaining):
+        session = office.context().session
         found = await every(
             _sweep_or_skip(office, session, repo, repos[repo], records, last.began_at)
-            for repo, records in zip(chunk, known, strict=True)
+            for repo, records in chunk.items()
         )
-        progress = office.record(kinds.SWEEP, "", SweepRecord(last.began_at, chunk[-1]))
+        progress = office.record(kinds.SWEEP, "", SweepRecord(last.began_at, max(chunk)))
         await office.commit(progress, *(effect for effects in found for effect in effects))
     await _sweep_shared(office, set(repos))
     await office.put(kinds.SWEEP, "", SweepRecord(began_at))
+
+
+async def _chunks(office: Office, repos: list[int]) -> AsyncIterator[dict[int, dict[str, PullRecord]]]:
+    """Repositories with their records: enough to share requests, and few enough to take little memory."""
+    chunk: dict[int, dict[str, PullRecord]] = {}
+    for repo in repos:
+        chunk[repo] = await office.all(kinds.PULL, PullRecord, tag=str(repo))
+        full = len(chunk) == REPOSITORIES_AT_ONCE or sum(map(len, chunk.values())) >= PULLS_AT_ONCE
+        if full or repo == repos[-1]:
+            yield chunk
+            chunk = {}
 
 
 async def _sweep_or_skip(

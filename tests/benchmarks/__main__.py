@@ -21,6 +21,7 @@ NAMES = (
     "commands",
     "board",
     "report",
+    "rehearsal",
     "memory",
 )
 

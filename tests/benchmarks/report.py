@@ -1,10 +1,12 @@
 """`headbound report` on a million made-up rows."""
 
 import asyncio
+import os
 import random
 import sys
 import tempfile
 import time
+from pathlib import Path
 from subprocess import DEVNULL
 
 import psutil
@@ -36,19 +38,28 @@ def write(stream, rows, per_run):
 
 async def run(scale):
     figures = []
-    for per_run in (100, 10_000):
-        with tempfile.NamedTemporaryFile("w", suffix=".tsv") as file:
-            write(file, scaled(1_000_000, scale), per_run)
-            file.flush()
-            start = time.perf_counter()
-            with psutil.Popen([sys.executable, "-m", "bot", "report", file.name], stdout=DEVNULL) as report:
-                peak = 0
-                while report.poll() is None:
-                    peak = max(peak, report.memory_info().rss)
-                    await asyncio.sleep(0.02)
-            assert report.returncode == 0
-        figures += [
-            Figure(f"in runs of {per_run:,} rows", time.perf_counter() - start, "s", at_most=10),
-            Figure("  at its peak", peak / 1e6, "MB", at_most=500),
-        ]
+    for per_run in (5, 100, 10_000):
+        with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
+            ledger = Path(folder, "ledger.tsv")
+            with ledger.open("w") as file:
+                write(file, scaled(1_000_000, scale), per_run)
+            figures += await _report(f"a file, in runs of {per_run:,} rows", folder, ledger)
+            await _measure(folder, "ledger", "import", ledger)
+            figures += await _report("the same from the database", folder)
     return figures
+
+
+async def _report(name, folder, *files):
+    seconds, megabytes = await _measure(folder, "report", *files)
+    return Figure(name, seconds, "s", at_most=10), Figure("  at its peak", megabytes, "MB", at_most=500)
+
+
+async def _measure(folder, *arguments):
+    environment = os.environ | {"HEADBOUND_DATA_DIR": folder, "DATABASE_URL": ""}
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([sys.executable, "-m", "bot", *arguments], stdout=DEVNULL, env=environment) as command:
+        while command.poll() is None:
+            peak = max(peak, command.memory_info().rss)
+            await asyncio.sleep(0.02)
+    assert command.returncode == 0
+    return time.perf_counter() - start, peak / 1e6

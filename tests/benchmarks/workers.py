@@ -1,5 +1,6 @@
 """Verdicts a second with one, two and three workers on PostgreSQL, with a second added to each API call."""
 
+import asyncio
 import os
 
 from tests.benchmarks.bench import bench
@@ -18,7 +19,7 @@ async def run(scale):
     with empty_postgres(server) as url:
         async with bench(url) as it:
             estates = [Estate(it.rig, 3, f"org{number}") for number in range(INSTALLATIONS)]
-            pulls = {estate: estate.pinned(scaled(4, scale), chained=False) for estate in estates}
+            pulls = {estate: estate.pinned(scaled(12, scale), chained=False) for estate in estates}
             it.sandbox.webhooks.concurrency = 8
             await it.start("web")
             workers = []
@@ -39,7 +40,27 @@ async def run(scale):
                     Figure("  requests for each verdict", requests / verdicts),
                     Figure("  the workers' CPU for each verdict", 1000 * cpu / verdicts, "ms"),
                 ]
+            figures.append(
+                Figure(
+                    "kill -9 of a busy worker, until its verdicts are written",
+                    await _takeover(it, pulls, workers[0]),
+                    "s",
+                    at_most=15,
+                )
+            )
     return figures
+
+
+async def _takeover(it, pulls, victim):
+    """With few enough jobs that the others are idle by the time the victim's lease lapses."""
+    few = {estate: theirs[:6] for estate, theirs in pulls.items()}
+    flipping = asyncio.create_task(_flip(it, few, DELAY))
+    await asyncio.sleep(DELAY)
+    victim.process.kill()
+    it.sandbox.faults.latency, killed_at = 0.05, it.clock()
+    await flipping
+    assert any(program.lines("took back jobs") for program in it.programs)
+    return max(each.at for each in it.sandbox.requests if "/statuses/" in each.path) - killed_at
 
 
 async def _flip(it, pulls, delay):
