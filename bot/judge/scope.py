@@ -1,6 +1,7 @@
 """The scope gate: every changed path is the step's to change."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from typing import Literal
 
 from bot.judge import findings as f
@@ -44,6 +45,10 @@ def scope_approval(plan: Plan, snapshot: Snapshot, approvers: frozenset[str]) ->
     return None
 
 
+def _without(paths: Sequence[str], unwanted: Collection[str]) -> Sequence[str]:
+    return list(filterfalse(set(unwanted).__contains__, paths)) if unwanted else paths
+
+
 def judge_scope(case: Case, out: Outcome) -> None:
     plan, snapshot, step = case.plan, case.snapshot, case.step
     paths = snapshot.diff.paths
@@ -52,12 +57,11 @@ def judge_scope(case: Case, out: Outcome) -> None:
         *plan.policy.protected.select(paths),
         *plan_files(plan, snapshot.pull, paths),
     }
-    # In the order of the paths, which is nearly always sorted already.
-    forbidden = dict.fromkeys(step.forbidden.select(path for path in paths if path not in protected))
-    rest = [path for path in paths if path not in forbidden and path not in protected]
-    owned = set(step.owns.select(rest))
+    unprotected = _without(paths, protected)
+    forbidden = step.forbidden.select(unprotected)
+    allowed = _without(unprotected, forbidden)
     strays: dict[Literal["unowned", "forbidden", "protected"], Collection[str]] = {
-        "unowned": dict.fromkeys(path for path in rest if path not in owned),
+        "unowned": _without(allowed, step.owns.select(allowed)),
         "forbidden": forbidden,
         "protected": protected,
     }

@@ -136,17 +136,17 @@ class Matcher:
         if len(self._clues) <= FEW_RULES:
             paths = _holding_any(self._clues, list(paths))
         root = _Folder([self._root], frozenset(), matched=False)
-        folders = {"": root}
+        # Paths nearly always come sorted, so the last folder and the one above it are worth remembering.
+        folder, folder_path, outer, outer_path = root, "", root, ""
         selected = []
         for path in paths:
             parent, _, name = path.rpartition("/")
-            folder = folders.get(parent)
-            if folder is None:
+            if parent != folder_path:
                 above, _, last = parent.rpartition("/")
-                outer = folders.get(above)
-                if outer is None:
-                    outer = folders[above] = self._walk(root, above.split("/"))
-                folder = folders[parent] = self._walk(outer, (last,)) if outer.branches else outer
+                if above != outer_path:
+                    outer = self._walk(root, above.split("/")) if above else root
+                folder = self._walk(outer, (last,)) if parent else root
+                folder_path, outer_path = parent, above
             matched = folder.matched
             if folder.branches and (reached := _follow(folder.branches, name)):
                 hits = [n for branch in reached for n in branch.ends if self._rules[n].files]
