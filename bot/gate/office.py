@@ -2,7 +2,6 @@
 
 from typing import TypeVar
 
-from cachetools import TTLCache
 from msgspec import Struct
 
 from bot.clock import Clock
@@ -15,7 +14,7 @@ from bot.plan.location import Location
 from bot.read import topics
 from bot.read.evidence import job_key
 from bot.read.lag import Reached, Report, Updated, as_note, reports_in
-from bot.read.memory import Memory
+from bot.read.memory import Memories
 from bot.read.pull import Context
 from bot.read.recorded import CommandLog, Recorded
 from bot.read.repos import Repo
@@ -28,22 +27,15 @@ from bot.store.store import Store
 
 T = TypeVar("T")
 
-REMEMBERED_INSTALLATIONS = 2000
-IDLE_MEMORY = 6 * 3600
-
 
 class Services:
     def __init__(self, settings: Settings, app: App, store: Store, clock: Clock) -> None:
         self.settings, self.app, self.store, self.clock = settings, app, store, clock
         self.location = Location.parse(settings.plans)
-        self._memories: TTLCache[int, Memory] = TTLCache(REMEMBERED_INSTALLATIONS, IDLE_MEMORY, clock)
-
-    def memory(self, installation: int) -> Memory:
-        memory = self._memories[installation] = self._memories.get(installation) or Memory()
-        return memory
+        self.memories = Memories(clock)
 
     async def forget(self, installation: int) -> None:
-        self._memories.pop(installation, None)
+        self.memories.forget(installation)
         await self.store.records.forget(installation)
 
 
@@ -55,7 +47,7 @@ class Office(Recorded):
         self.settings, self.clock = services.settings, services.clock
         self.installation = job.subject.installation
         self.github = services.app.installation(self.installation).at(job.priority)
-        self.memory = services.memory(self.installation)
+        self.memory = services.memories.of(self.installation)
         self.reports = reports_in(job.notes)
         self._records = services.store.records
 

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from bot.clock import from_iso
 from bot.engine import Again
-from bot.gate.office import IDLE_MEMORY, Office
+from bot.gate.office import Office
 from bot.gate.records import DeliveriesRecord, SweepRecord
 from bot.github.errors import NotFound, Refused
+from bot.read.memory import IDLE_MEMORY
 from bot.store import kinds
 from bot.store.inbox import Subject, Wake
 

@@ -5,12 +5,16 @@ from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
+
+from bot.clock import Clock
 
 T = TypeVar("T")
 
 # In units of about 100 bytes: a path, a commit id, a line of a manifest.
 CAPACITY = 400_000
+CAPACITY_OF_ALL = 10 * CAPACITY
+IDLE_MEMORY = 6 * 3600
 
 
 class Memory:
@@ -19,6 +23,10 @@ class Memory:
             CAPACITY, getsizeof=lambda entry: entry[1]
         )
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    @property
+    def size(self) -> float:
+        return self._facts.currsize
 
     def lock(self, key: Hashable) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
@@ -44,3 +52,20 @@ class Memory:
                     self.put(key, value, size(value))
         remembered: T = self._facts[key][0]
         return remembered
+
+
+class Memories:
+    """One for each installation. When together they grow too large, the longest unused goes whole."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._each: TTLCache[int, Memory] = TTLCache(
+            CAPACITY_OF_ALL, IDLE_MEMORY, clock, getsizeof=lambda memory: memory.size
+        )
+
+    def of(self, installation: int) -> Memory:
+        # Storing it again weighs it again, and keeps it from expiring.
+        memory = self._each[installation] = self._each.get(installation) or Memory()
+        return memory
+
+    def forget(self, installation: int) -> None:
+        self._each.pop(installation, None)

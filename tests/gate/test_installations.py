@@ -1,6 +1,7 @@
 """Several installations share nothing, and one that leaves is forgotten."""
 
 from bot.gate.records import PullRecord
+from bot.read.memory import CAPACITY, CAPACITY_OF_ALL, Memories
 from bot.store import kinds
 from tests.gate.support import at_once, verdict
 
@@ -55,3 +56,13 @@ async def test_an_installation_that_is_deleted_leaves_no_records(begin):
     async with at_once(rig):
         rig.world.uninstall(rig.stage.installation)
     assert not await records.list(None, kinds.PULL, PullRecord)
+
+
+def test_many_installations_together_remember_no_more_than_the_limit():
+    memories, size = Memories(lambda: 0.0), CAPACITY // 4
+    for installation in range(1000):
+        memories.of(installation).put("diff", f"of {installation}", size)
+        assert memories.of(installation).get("diff") == f"of {installation}"
+        assert memories.of(0).get("diff") == "of 0"
+    kept = sum(memories.of(installation).get("diff") is not None for installation in range(1000))
+    assert CAPACITY_OF_ALL - 2 * size < kept * size <= CAPACITY_OF_ALL
