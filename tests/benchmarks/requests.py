@@ -22,8 +22,10 @@ async def _single_events(rig, estate, pull):
     async with at_once(rig) as irrelevant:
         world.check(pull.repo, pull.head_sha, "spelling", workflow="extras")
         world.commit(pull.repo, "elsewhere", by=estate.author, write={"README.md": "elsewhere"})
+    points = _points_used(rig)
     async with at_once(rig) as unchanged:
         world.finish(build)
+    points = _points_used(rig) - points
     async with at_once(rig) as review:
         estate.review([pull])
     assert verdict_on(pull) == "merge_ready"
@@ -36,6 +38,7 @@ async def _single_events(rig, estate, pull):
     return [
         Figure("a check that no plan requires, and an unrelated push", _total(irrelevant), at_most=0),
         Figure("a required check that changes nothing: reads", unchanged.reads, at_most=1),
+        Figure("  GraphQL points", points),
         Figure("  writes", unchanged.writes, at_most=0),
         Figure(f"  of policy-bot's {POLICY_BOT}", _total(unchanged) / POLICY_BOT, "x"),
         Figure("a review that turns it green, and our own echoes: reads", review.reads, at_most=1),
@@ -70,3 +73,8 @@ async def _restack(rig, estate, pulls):
 
 def _total(cost):
     return cost.reads + cost.writes
+
+
+def _points_used(rig):
+    last = next(each for each in reversed(rig.sandbox.requests) if each.is_graphql)
+    return int(last.reply_headers["x-ratelimit-used"])
