@@ -1,6 +1,7 @@
 """Durable intake of 25 KB webhooks, against a no-op Probot in the same run."""
 
 import asyncio
+import os
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from aiohttp.test_utils import unused_port
 from tests.benchmarks.bench import ROOT, bench
 from tests.benchmarks.estate import Estate
 from tests.benchmarks.figures import Figure, Unavailable, scaled
+from tests.conftest import empty_postgres
 
 PROBOT = "probot@14.3.2"
 PAYLOAD = 25_000
@@ -43,7 +45,19 @@ async def run(scale):
         Figure("  against Probot", alone[2], "x", at_least=1.5),
         Figure("the all-in-one process, judging as well", together[1], "a second"),
         Figure("  against Probot", together[2], "x"),
+        *await _on_postgres(script, scale),
     ]
+
+
+async def _on_postgres(script, scale):
+    if not (server := os.environ.get("HEADBOUND_TEST_POSTGRES")):
+        return []
+    with empty_postgres(server) as url:
+        async with bench(url) as it:
+            probot = await it.launch(["node", script], PORT=str(unused_port()))
+            web = await it.start("web")
+            _, rate, ratio = await _compare(probot, web, _record(it, scaled(100, scale)), scaled(7, scale))
+    return [Figure("the web process on PostgreSQL", rate, "a second"), Figure("  against Probot", ratio, "x")]
 
 
 def _install_probot():
