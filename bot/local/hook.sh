@@ -1,6 +1,6 @@
 #!/bin/sh
 # Written by `headbound start`, for one worktree. Runs your own hook of this name, and gives each commit
-# its trailers. It needs only git, so it outlives the Python environment that wrote it.
+# its trailers. It needs only git and POSIX tools, so it outlives the Python environment that wrote it.
 name=${0##*/}
 hooks=${0%/*}
 

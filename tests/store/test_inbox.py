@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from bot.store import notes, tables
-from bot.store.inbox import Delivery, Signal, Subject, Unstorable, Wake
+from bot.store.inbox import URGENT, Delivery, Signal, Subject, Unstorable, Wake
 from bot.store.records import Put
 from bot.store.store import Store
 
@@ -32,6 +32,16 @@ async def test_deliveries_that_arrive_together_share_a_commit_and_a_row(store):
     burst = (Delivery(str(n), (Wake(SUBJECT),), (Signal(1, "topic"),)) for n in range(50))
     await asyncio.gather(*map(store.inbox.submit, burst))
     assert len(commits) == len(await rows(store, tables.inbox)) == len(await rows(store, tables.signals)) == 1
+
+
+async def test_different_wakes_of_one_subject_in_one_commit_all_count_and_keep_their_text(store):
+    odd, at = Subject(2**63 - 1, "toy", "%s %(key)s \\u0000 '\"\t é😀"), 4e9 + 1 / 3
+    wakes = [Wake(odd, "\0 first", at + 1), Wake(SUBJECT, "other"), Wake(odd, "second", at, "urgent")]
+    await asyncio.gather(*(store.inbox.submit(Delivery(str(n), (it,))) for n, it in enumerate(wakes)))
+    plain, row = sorted(await rows(store, tables.inbox))
+    assert (notes.unpack(plain.notes), plain.wake_at) == (("other",), None)
+    assert (Subject(*row[:3]), row.wake_at, row.priority) == (odd, at, URGENT)
+    assert (notes.unpack(row.notes), notes.unpack(row.deliveries)) == (("\0 first", "second"), ("0", "2"))
 
 
 async def test_a_delivery_is_stored_whole_or_not_at_all(store):
