@@ -26,9 +26,9 @@ def upsert_many(connection: sa.Connection, statement: sa.Insert, rows: Sequence[
             connection.exec_driver_sql(sql, tuple([row[name] for row in batch for name in names]))
     else:
         source = f"json_populate_recordset(NULL::{statement.table.name}, %s::json)"
-        for batch in _split_at_repeats(statement.table, rows):
-            sql = f"{head}SELECT {values} FROM {source}{tail}"
-            connection.exec_driver_sql(sql, (msgspec.json.encode(batch).decode(),))
+        # All in one call, so that the driver sends each without waiting for the last one's reply.
+        batches = [(msgspec.json.encode(each).decode(),) for each in _split_at_repeats(statement.table, rows)]
+        connection.exec_driver_sql(f"{head}SELECT {values} FROM {source}{tail}", batches)
 
 
 def _split_at_repeats(table: sa.TableClause, rows: Sequence[_Row]) -> Iterator[list[_Row]]:
