@@ -57,7 +57,10 @@ async def _on_postgres(script, scale):
             probot = await it.launch(["node", script], PORT=str(unused_port()))
             web = await it.start("web")
             _, rate, ratio = await _compare(probot, web, _record(it, scaled(100, scale)), scaled(7, scale))
-    return [Figure("the web process on PostgreSQL", rate, "a second"), Figure("  against Probot", ratio, "x")]
+    return [
+        Figure("the web process on PostgreSQL", rate, "a second"),
+        Figure("  against Probot", ratio, "x", at_least=1.5),
+    ]
 
 
 def _install_probot():
