@@ -47,7 +47,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     public_url: str | None = None
     concurrency: int = 16
     worker_timeout: float = 10
-    drain_timeout: float = 20
+    drain_timeout: int = 20
     metrics_token: str | None = None
     log_level: str = "info"
 

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # In seconds. The poll is for what no notification announces, such as a second process on SQLite.
 POLL = 0.5
 PRUNE_INTERVAL = 60
+WINDING_UP = 5  # What workflows get, beyond the drain, to store their ends.
 BEATS_PER_LEASE = 5
 
 
@@ -72,13 +73,14 @@ class Engine:
         self._stopping = True
         self._stirred.set()
         self._me = msgspec.structs.replace(self._me, slots=0)
+        draining = asyncio.create_task(self._runner.drain(self._drain_timeout))
         try:
             await cancel(*self._upkeep)
             await self._pumping
-            await self._runner.drain(self._drain_timeout)
         finally:
+            await self._workflows.destroy(patience=self._drain_timeout + WINDING_UP)
+            await draining
             await cancel(self._beating)
-            await self._workflows.destroy()
         with surviving("leaving"):
             await self._database.write(workers.remove, self._me.id, self._clock())
 

@@ -30,7 +30,7 @@ _PRUNE_PAGE = 500
 @DBOS.workflow(name="run")
 async def _workflow(run: str) -> None:
     if Workflows.launched is not None:
-        await Workflows.launched.enter(run)
+        await Workflows.launched.execute(run)
 
 
 class Workflows:
@@ -42,8 +42,8 @@ class Workflows:
         self._database = database
         self._worker = worker
         self._slots = slots
-        self._execute = execute
-        self._tasks: set[asyncio.Task[object]] = set()
+        self.execute = execute
+        self._started_here: set[asyncio.Task[None]] = set()
         self._own_file = None
         if path := database.path:
             # Its own file, so that its commits never hold up a webhook's.
@@ -94,7 +94,9 @@ class Workflows:
         for run in runs:
             with SetWorkflowID(run):
                 if self._database.is_sqlite:
-                    await DBOS.start_workflow_async(_workflow, run)
+                    handle = await DBOS.start_workflow_async(_workflow, run)
+                    self._started_here.add(ending := asyncio.create_task(handle.get_result()))
+                    ending.add_done_callback(self._started_here.discard)
                 else:
                     await DBOS.enqueue_workflow_async(_QUEUE, _workflow, run)
         if runs and not self._database.is_sqlite:
@@ -102,12 +104,6 @@ class Workflows:
 
     def wake_queue(self) -> None:
         DBOS.wake_queue(_QUEUE)
-
-    async def enter(self, run: str) -> None:
-        if task := asyncio.current_task():
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        await self._execute(run)
 
     async def prune(self, *, finished_for: float, abandoned_for: float) -> None:
         """Delete history. DBOS stamps it with the real time."""
@@ -118,12 +114,15 @@ class Workflows:
             ):
                 await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
 
-    async def destroy(self) -> None:
-        if self._tasks:  # Their handlers have ended, and DBOS is noting that.
-            await asyncio.wait(self._tasks, timeout=2)
-        Workflows.launched = None
+    async def destroy(self, patience: int = 0) -> None:
+        """Leave the queue to other workers at once, and wait that many seconds for workflows to end."""
+        if self._started_here:
+            await asyncio.wait(self._started_here, timeout=patience)
         # DBOS made its own threads the loop's default, and is about to end them.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
-        await asyncio.to_thread(DBOS.destroy)
+        # Only DBOS knows what it took from the queue. Its wait lasts a second or more, so SQLite skips it.
+        for_queued = 0 if self._database.is_sqlite else patience
+        await asyncio.to_thread(DBOS.destroy, workflow_completion_timeout_sec=for_queued)
+        Workflows.launched = None
         if self._own_file is not None:
             self._own_file.dispose()

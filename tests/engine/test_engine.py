@@ -2,14 +2,15 @@ import asyncio
 import logging
 import random
 from collections import defaultdict
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import pytest
 import sqlalchemy as sa
-from dbos import DBOS
+from dbos import DBOS, DBOSClient
 
 from bot.engine import Again
 from bot.engine.engine import Engine
+from bot.engine.runner import Runner
 from bot.github.errors import Unavailable
 from bot.settings import Settings
 from bot.store import runs, tables
@@ -65,6 +66,15 @@ class Bench:
 async def bench(database_url):
     async with Bench().running(database_url) as bench:
         yield bench
+
+
+@contextmanager
+def closing_client(url):
+    client = DBOSClient(system_database_url=url, application_name="headbound")
+    try:
+        yield client
+    finally:
+        client.destroy()
 
 
 def keys(jobs):
@@ -315,6 +325,61 @@ async def test_a_job_that_outlasts_the_drain_runs_again_at_the_next_start(databa
     async with bench.running(database_url):
         assert [job.notes for job in await bench.ran()] == [("keep",), ("keep",)]
     assert await asyncio.to_thread(lambda: "the loop's threads still work")
+
+
+async def test_stopping_amid_work_leaves_no_workflow_unfinished(database_url, caplog, monkeypatch):
+    bench, execute = Bench(), Runner.execute
+
+    async def slowly(runner, run):
+        await asyncio.sleep(0.1)
+        await execute(runner, run)
+
+    async def for_ever(job):
+        return Again(bench.now)
+
+    monkeypatch.setattr(Runner, "execute", slowly)
+    bench.act = for_ever
+    for jobs in (1, 10, 25):
+        async with bench.running(database_url):
+            await asyncio.gather(*(bench.wake(str(number)) for number in range(16)))
+            while len(bench.jobs) < jobs:
+                await asyncio.sleep(0)
+            url = bench.engine._workflows._url
+        await asyncio.sleep(0.2)
+        with closing_client(url) as client:
+            assert await client.list_workflows_async(status=["PENDING", "ERROR"]) == []
+    assert [record for record in caplog.records if record.levelno >= logging.ERROR] == []
+
+
+async def test_a_draining_worker_leaves_the_queue_to_the_others(postgres_url):
+    bench, began, let_go = Bench(), asyncio.Event(), asyncio.Event()
+
+    async def hold(job):
+        began.set()
+        await let_go.wait()
+
+    async def work():
+        async with bench.running(postgres_url, drain_timeout=60):
+            await bench.wake()
+            await began.wait()
+
+    async def is_left_alone(client):
+        handle = await client.enqueue_async({"queue_name": "subjects", "workflow_name": "run"}, "another's")
+        await asyncio.sleep(0.6)  # Two polls of the queue.
+        return (await handle.get_status()).status == "ENQUEUED"
+
+    bench.act = hold
+    working = asyncio.create_task(work())
+    await began.wait()
+    try:
+        with closing_client(postgres_url) as client:
+            async with asyncio.timeout(10):
+                while not await is_left_alone(client):
+                    pass
+        assert not working.done()
+    finally:
+        let_go.set()
+        await working
 
 
 async def test_history_and_signals_are_pruned(bench):
