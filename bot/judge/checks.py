@@ -7,7 +7,6 @@ from bot.judge.case import Case
 from bot.judge.runs import (
     TRANSIENT,
     admitted,
-    began,
     deciding,
     histories,
     is_ours,
@@ -15,7 +14,7 @@ from bot.judge.runs import (
     passes,
     trusted_logins,
 )
-from bot.judge.snapshot import PENDING, Evidence, Run, WorkflowRun
+from bot.judge.snapshot import PENDING, Evidence, Run, WorkflowRun, began
 from bot.judge.verdict import Exhibit, IgnoredEvidence, Outcome
 from bot.plan.model import Manifest, Need, Step
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import inf
 from typing import Literal
 
 from bot.judge.receipts import CHECK_NAME
-from bot.judge.snapshot import PENDING, Evidence, Run
+from bot.judge.reruns import jobs_to_come
+from bot.judge.snapshot import PENDING, Evidence, Run, began
 from bot.plan.model import Need, Policy
 
 CONTEXT = "headbound"
@@ -33,14 +33,10 @@ def is_ours(run: Run) -> bool:
 
 def admitted(evidence: Evidence, policy: Policy, author: str) -> dict[str, list[Run]]:
     by_name: dict[str, list[Run]] = defaultdict(list)
-    for run in evidence.runs:
+    for run in (*evidence.runs, *jobs_to_come(evidence)):
         if run.commit == evidence.commit and not is_ours(run) and objection(run, policy, author) is None:
             by_name[run.name].append(run)
     return dict(by_name)
-
-
-def began(run: Run) -> float:
-    return inf if run.started_at is None else run.started_at
 
 
 def _attempts_of_job(runs: list[Run]) -> list[list[Run]]:

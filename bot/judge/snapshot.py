@@ -5,6 +5,7 @@ case and have no owner. Commit ids are whole.
 """
 
 from functools import cached_property
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -93,6 +94,10 @@ class Run(Struct, frozen=True, kw_only=True):
     started_at: float | None = None
     finished_at: float | None = None
     url: str = ""
+
+
+def began(run: Run) -> float:
+    return inf if run.started_at is None else run.started_at
 
 
 class WorkflowRun(Struct, frozen=True, kw_only=True):

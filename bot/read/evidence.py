@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.clock import from_iso
 from bot.github.errors import NotFound
+from bot.judge.reruns import forerunners, jobs_to_come
 from bot.judge.runs import ACTIONS, CONTEXT, is_ours, trusted_logins
 from bot.judge.snapshot import GHOST, PENDING, Evidence, Run, WorkflowRun
 from bot.plan.model import Policy
@@ -178,12 +179,18 @@ async def read_evidence(
     session: Session, repo: Repo, checks: Checks, wanted: Wanted, policy: Policy
 ) -> Evidence:
     """Evidence fit to pass on, and from now on watched."""
-    names: Iterable[str | None] = [None] if wanted.everything else wanted.names
-    session.topics.update(topics.check(repo.id, checks.sha, name) for name in names)
     evidence = as_listed(checks)
+    holding_up = {run.id for run in jobs_to_come(evidence) if run.name in wanted.names}
     matters = [
-        run for run in evidence.runs if not is_ours(run) and (wanted.everything or run.name in wanted.names)
+        run
+        for run in evidence.runs
+        if not is_ours(run) and (wanted.everything or run.name in wanted.names or run.id in holding_up)
     ]
+    # A re-run that never reaches a wanted job ends with its workflow, whichever job is last.
+    names: Iterable[str | None] = (
+        [None] if wanted.everything or holding_up else wanted.names | forerunners(evidence, wanted.names)
+    )
+    session.topics.update(topics.check(repo.id, checks.sha, name) for name in names)
     nodes = {run["databaseId"]: run for suite in checks.suites for run in suite["runs"]}
     doubtful = [
         run

@@ -276,6 +276,7 @@ class CheckSuite:
     workflow_run: WorkflowRun | None = None
     runs: list[CheckRun] = field(default_factory=list)
     ended_as: str | None = None  # the conclusion of a workflow that ended without starting a job
+    jobs_to_come: set[str] = field(default_factory=set)  # a job with `needs` has no check run until its turn
 
     @property
     def latest_runs(self) -> list[CheckRun]:
@@ -284,7 +285,7 @@ class CheckSuite:
     @property
     def status(self) -> str:
         states = {run.status for run in self.latest_runs}
-        if self.ended_as or states == {"completed"}:
+        if self.ended_as or (states == {"completed"} and not self.jobs_to_come):
             return "completed"
         return "in_progress" if states & {"in_progress", "completed"} else "queued"
 

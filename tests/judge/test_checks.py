@@ -8,6 +8,7 @@ from bot.plan.model import Generated, Need, RetryBudget
 from bot.plan.patterns import Patterns
 from tests.judge.scene import (
     API_AGENT,
+    CHECKED,
     EARLIER,
     NOW,
     REVIEWED,
@@ -175,6 +176,33 @@ def test_after_a_pin_by_comment_only_later_evidence_counts(checks):
 def test_a_pass_after_too_many_re_runs_fails(budget, before, name):
     runs = [run("unit", result) for result in (*before, "success")]
     assert ready().manifest(retry=budget).without("unit").ran(*runs).name == name
+
+
+def after_compile(unit_result, *repeated):
+    """One unfinished workflow, in which `unit` followed `compile`, and then these jobs ran, each for 5 s."""
+    suite = workflow("ci", "pending")
+    jobs = [("compile", "success"), ("unit", unit_result), *repeated]
+    runs = [
+        run(name, result, suite=suite.suite, at=CHECKED + 10 * turn, finished_at=CHECKED + 10 * turn + 5)
+        for turn, (name, result) in enumerate(jobs)
+    ]
+    return ready().without("unit").ran(*runs).workflows(suite)
+
+
+def test_a_job_is_pending_from_when_one_before_it_runs_again_until_it_has_too():
+    again = ("compile", "success")
+    assert after_compile("success").name == "merge_ready"
+    assert after_compile("success", again).name == "checks_pending"
+    assert after_compile("success", again).workflows().name == "merge_ready"
+    assert after_compile("success", again, ("unit", "success")).name == "merge_ready"
+    assert after_compile("success", ("unit", "success"), again).name == "checks_pending"
+    assert after_compile("success", ("publish", "success"), ("publish", "success")).name == "merge_ready"
+
+
+def test_a_re_run_from_the_start_spends_the_budget_once():
+    scene = after_compile("failure", ("compile", "success"), ("unit", "success"))
+    assert scene.manifest(retry=RetryBudget(semantic=0)).name == "checks_failed"
+    assert scene.manifest(retry=RetryBudget(semantic=1)).name == "merge_ready"
 
 
 def test_a_failure_names_the_last_good_commit():

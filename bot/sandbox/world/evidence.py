@@ -42,10 +42,12 @@ class Evidence(Conversation):
         by: Who = ACTIONS,
         workflow: str = "ci",
         event: str = "pull_request",
+        then: Sequence[str] = (),
     ) -> CheckSuite:
         """A new suite with a run for each name: from Actions, a workflow run with real jobs.
 
         `result` is a conclusion or an unfinished status. Without names the suite has no runs.
+        It does not end before `add_jobs` has added those in `then`.
         """
         _check_result(result)
         suite = self._add_suite(repo, self.commit_id(repo, sha), self._app_of(by))
@@ -62,6 +64,7 @@ class Evidence(Conversation):
         if not names and result in CONCLUSIONS:
             suite.ended_as = result
             self._suite_changed(suite)
+        suite.jobs_to_come = set(then)
         self.add_jobs(suite, names, result=result)
         return suite
 
@@ -73,8 +76,16 @@ class Evidence(Conversation):
         for run in runs:
             self._report(run, result, is_new=True)
 
-    def rerun(self, suite: CheckSuite, names: str | Sequence[str] = (), *, result: str = "success") -> None:
+    def rerun(
+        self,
+        suite: CheckSuite,
+        names: str | Sequence[str] = (),
+        *,
+        result: str = "success",
+        then: Sequence[str] = (),
+    ) -> None:
         """Run some jobs again, or all. They get new check runs in the same suite."""
+        suite.jobs_to_come = set(then)
         if suite.workflow_run:
             suite.workflow_run.attempt += 1
         self.add_jobs(suite, names or [run.name for run in suite.latest_runs], result=result)
@@ -140,6 +151,8 @@ class Evidence(Conversation):
         run = CheckRun(self.next_large_id(), suite, name, "queued", None, self.now(), None, is_job, attempt)
         suite.runs.append(self.keep(run))
         suite.ended_as = None
+        if is_job:
+            suite.jobs_to_come.discard(name)
         if len(suite.runs) > MAX_SAME_NAMED_RUNS:
             for old in [each for each in suite.runs if each.name == name][:-MAX_SAME_NAMED_RUNS]:
                 suite.runs.remove(old)
