@@ -17,6 +17,8 @@ from bot.judge import findings as f
 from bot.judge.verdict import Verdict
 from bot.read.judging import Judged, judge_pull
 from bot.read.lag import Reread
+from bot.read.listing import read_listing
+from bot.read.pull import Reading
 from bot.read.repos import Repo
 from bot.read.session import Ask, Session
 from bot.render import comment
@@ -151,6 +153,7 @@ class _Evaluation:
         try:
             if own and allowed:
                 await announcement.make(own if allowed is shown else allowed, allowed)
+            await self._withdraw_from_former_heads(session, reading)
             await conversation.answer()
         except GitHubError as error:
             failure = error
@@ -167,6 +170,17 @@ class _Evaluation:
         )
         due = min(filter(None, [*deadlines, conversation.retry_at]), default=None)
         return lag.retry or (Again(due) if due else None)
+
+    async def _withdraw_from_former_heads(self, session: Session, reading: Reading) -> None:
+        """Nothing keeps such a green true, and a push back to it would find it standing."""
+        office, repo = self.office, self.repo
+        former = await statuses.admitted_commits(office)
+        if statuses.admits(self.record.status):
+            former.add(self.record.head)  # one that shared the head may have written it
+        if former := former - {reading.pull.head}:
+            in_use = {each.head for each in (await read_listing(session, repo)).pulls.values()}
+            for sha in sorted(former - in_use):
+                await statuses.vacate(office, repo, reading.pull, sha)
 
     async def _verdicts(self, judged: Judged) -> tuple[Verdict | None, Verdict | None]:
         """For the comment, and for the status."""

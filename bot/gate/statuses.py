@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bot.engine import Again
 from bot.gate.office import Office
 from bot.gate.records import StatusRecord
-from bot.github.errors import GitHubError
-from bot.judge.findings import STATES, StatusCapReached, Unreadable
+from bot.github.errors import GitHubError, NotFound, Refused
+from bot.judge.findings import STATES, HeadLeft, StatusCapReached, Unreadable
 from bot.judge.runs import CONTEXT
 from bot.judge.snapshot import Pull
 from bot.judge.verdict import Verdict
@@ -74,6 +74,21 @@ async def last_sent(office: Office, repo: Repo, sha: str) -> StatusRecord | None
     return await office.get(kinds.STATUS, kinds.key_in(repo.id, sha), StatusRecord)
 
 
+async def _note_sent(office: Office, key: str, record: StatusRecord) -> None:
+    await office.put(kinds.STATUS, key, record, office.job.subject.key if admits(record.description) else "")
+
+
+def admits(description: str | None) -> bool:
+    """Whether it is the green of planned work, which rests on evidence that can go stale."""
+    return (description or "").startswith("merge_ready")
+
+
+async def admitted_commits(office: Office) -> set[str]:
+    """Those on which this job's subject wrote `merge_ready`, and nothing has been written since."""
+    records = await office.all(kinds.STATUS, StatusRecord, tag=office.job.subject.key)
+    return {kinds.split_key(key)[1] for key in records}
+
+
 async def publish(
     office: Office,
     repo: Repo,
@@ -118,10 +133,10 @@ async def publish(
     record = StatusRecord(verdict.state, description, count + 1)
     key = kinds.key_in(repo.id, sha)
     if verdict.green:
-        await office.put(kinds.STATUS, key, record)  # first, so that a crash cannot hide a green from us
+        await _note_sent(office, key, record)  # first, so that a crash cannot hide a green from us
     if await office.job.superseded() if verdict.green else not await office.job.owned():
         if verdict.green:
-            await (office.put(kinds.STATUS, key, sent) if sent else office.delete(kinds.STATUS, key))
+            await (_note_sent(office, key, sent) if sent else office.delete(kinds.STATUS, key))
         raise Superseded
     withdraws = not verdict.green and "success" in (posted and posted.state, sent and sent.state)
     body: dict[str, Any] = {"context": CONTEXT, "state": verdict.state, "description": description}
@@ -132,8 +147,20 @@ async def publish(
         **repo.at,
     )
     if not verdict.green:
-        await office.put(kinds.STATUS, key, record)
+        await _note_sent(office, key, record)
     return description
+
+
+async def vacate(office: Office, repo: Repo, pull: Pull, sha: str) -> None:
+    """Withdraw the green of a commit that the pull request has left."""
+    sent = await last_sent(office, repo, sha)
+    if sent is None or admits(sent.description):
+        try:
+            await publish(
+                office, repo, Verdict(pull=pull, commit=sha, findings=(HeadLeft(),)), None, pull.url
+            )
+        except (NotFound, Refused):  # the commit is gone, or takes no more statuses
+            await office.delete(kinds.STATUS, kinds.key_in(repo.id, sha))
 
 
 def reason_for(error: Exception) -> str:

@@ -10,6 +10,7 @@ from bot.gate.office import Office
 from bot.gate.records import Asked, ChangeRecord, PullRecord, SweepRecord
 from bot.github.errors import RateLimited, Refused, Unavailable
 from bot.judge.runs import CONTEXT
+from bot.read.claims import is_green
 from bot.read.evidence import contexts_of
 from bot.read.pulse import pulse_of
 from bot.read.session import Ask, Incomplete, Node, Session, digest, every
@@ -108,7 +109,20 @@ async def _sweep_repository(
             key = kinds.key_in(repo, node["number"])
             unseen.discard(key)
             effects += _compare(office, repo, key, node, known.get(key))
+    if not since:
+        # With no records, nothing else tells of one that was closed before its green was withdrawn.
+        unseen.update(kinds.key_in(repo, number) for number in await _closed_greens(session, name))
     return effects + [Wake(office.subject(kinds.PULL, key), priority="background") for key in unseen]
+
+
+async def _closed_greens(session: Session, name: kinds.RepositoryRecord) -> list[int]:
+    closed = await session.ask("closed_pulls", owner=name.owner, repo=name.name)
+    return [
+        pull["number"]
+        for pull in (closed["nodes"] if closed else ())
+        for last in pull["commits"]["nodes"]
+        if is_green(last["commit"])
+    ]
 
 
 async def _pages(

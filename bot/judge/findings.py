@@ -219,6 +219,10 @@ class PullClosed(_Waiting, frozen=True):
     """The last pull request with this head was closed unmerged."""
 
 
+class HeadLeft(_Waiting, frozen=True):
+    """The last pull request with this head has another now."""
+
+
 class WaitExpired(Finding, frozen=True):
     verdict, gate = "wait_expired", "wait"
     wait: Wait

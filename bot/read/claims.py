@@ -215,7 +215,7 @@ async def _rebased(session: Session, repo: Repo, node: Node, commits: tuple[Comm
     return [each["oid"] for each in copies]
 
 
-def _is_green(commit: Node | None) -> bool:
+def is_green(commit: Node | None) -> bool:
     context = commit and commit["status"] and commit["status"]["context"]
     return bool(context and context["state"] == "SUCCESS")
 
@@ -232,6 +232,6 @@ async def _landing(session: Session, repo: Repo, node: Node, commits: tuple[Comm
         commits=own,
         at=at,
         by=login_of(node["mergedBy"]),
-        was_green=any(map(_is_green, judged)),
+        was_green=any(map(is_green, judged)),
         undoes=undone_by_pull(node["headRefName"], commits, repo),
     )

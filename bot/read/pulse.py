@@ -25,5 +25,6 @@ def pulse_of(pull: Node, reviews: list[Node], contexts: list[Node], suites: list
     runs = [
         (each["databaseId"], each["status"], each["conclusion"], each["updatedAt"]) for each in suites[-30:]
     ]
-    shape = pull["headRefOid"], pull["baseRefName"], pull["isDraft"], pull["body"], said[-1:]
+    moves = pull["moves"]["filteredCount"]  # there and back leaves the same refs, and lapses approvals
+    shape = pull["headRefOid"], pull["baseRefName"], moves, pull["isDraft"], pull["body"], said[-1:]
     return Pulse(digest(shape), digest((votes, statuses, runs)))

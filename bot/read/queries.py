@@ -27,6 +27,10 @@ FRAGMENTS = {
     "More": "on PageInfo { hasNextPage endCursor }",
     "Repo": "on Repository { databaseId name owner { login } url isPrivate isArchived defaultBranchRef { name } }",
     "Listed": "on PullRequest { number state updatedAt headRefOid baseRefName comments { totalCount } }",
+    "Moves": """on PullRequest {
+        moves: timelineItems(itemTypes: [
+            BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT
+        ]) { filteredCount } }""",
     "Ahead": """on Comparison {
         aheadBy behindBy baseTarget { oid } headTarget { oid } commits(last: 100) { nodes { oid message } } }""",
     "Comments": """on IssueCommentConnection {
@@ -83,7 +87,7 @@ QUERIES = {
     "tip": Query(_in_repo("it: ref(qualifiedName: $ref) { target { oid } }"), "swept"),
     "pull": Query(
         _in_repo(f"""...Repo it: pullRequest(number: $number) {{
-            ...Claim id title body isDraft changedFiles headRepository {{ name owner {{ login }} }}
+            ...Claim ...Moves id title body isDraft changedFiles headRepository {{ name owner {{ login }} }}
             baseRef {{ target {{ oid }} compare(headRef: $head) {{ ...Ahead }} }}
             said: comments(last: 100) {{ ...Comments }}
             reviews(first: 100, {_REVIEW_STATES}) {{ ...Reviews }}
@@ -152,6 +156,12 @@ QUERIES = {
         ) { pageInfo { ...More } nodes { ...Listed } }"""),
         "once",
         5,
+    ),
+    "closed_pulls": Query(
+        _in_repo("""it: pullRequests(first: 100, states: [CLOSED], orderBy: {field: UPDATED_AT, direction: DESC}) {
+            nodes { number commits(last: 1) { nodes { commit { ...Verdict } } } } }"""),
+        "once",
+        20,
     ),
     "checks": Query(_in_object("Commit", "...Checks"), "swept", 5),
     "suites": Query(
@@ -236,7 +246,7 @@ QUERIES = {
             open: pullRequests(
                 first: $size, after: $cursor, states: [OPEN], orderBy: {{field: CREATED_AT, direction: ASC}}
             ) {{ pageInfo {{ ...More }} nodes {{
-                number isDraft body headRefOid baseRefName baseRef {{ target {{ oid }} }}
+                ...Moves number isDraft body headRefOid baseRefName baseRef {{ target {{ oid }} }}
                 mergeQueueEntry {{ headCommit {{ oid }} }}
                 said: comments(last: 10) {{ nodes {{ fullDatabaseId viewerDidAuthor }} }}
                 reviews(last: 100, {_REVIEW_STATES}) {{ nodes {{ fullDatabaseId state authorCanPushToRepository }} }}

@@ -19,7 +19,7 @@ from bot.render.words.plan import hotfix
 _PUBLIC_FINDINGS = (
     *(f.NeedsGitHub, f.StatusCapReached, f.NoPlansRepository, f.PinNotOnDefaultBranch, f.BadTrailer),
     *(f.PinOnlyInDescription, f.PolicyRequiresPin, f.OutsideFork, f.StepHeld, f.BlockedByOther),
-    *(f.PathsOutOfScope, f.Draft, f.Waiting, f.WaitExpired, f.PullClosed),
+    *(f.PathsOutOfScope, f.Draft, f.Waiting, f.WaitExpired, f.PullClosed, f.HeadLeft),
     *(f.CheckFailed, f.RetriesExceeded, f.StaleCheck, f.CheckPending),
     *(f.StaleApproval, f.ChangesRequested, f.TooFewApprovals),
 )

@@ -36,6 +36,11 @@ def unlike_the_oracle(world, pulls):
             faults.append(f"{pull} shows {shown(pull)}, and the oracle says {sorted(wanted)}")
         elif pull.state == "closed" and not pull.merged_at and shown(pull) in oracle.GREEN:
             faults.append(f"{pull} was closed, and its head is still green")
+    heads = {(pull.repo, pull.head_sha) for pull in pulls}
+    for repo in world.repos.values():
+        for sha in repo.statuses:
+            if (repo, sha) not in heads and statuses(repo, sha)[-1].description.startswith("merge_ready"):
+                faults.append(f"{repo.full_name}@{sha[:7]} is nobody's head, and is still merge_ready")
     return faults
 
 

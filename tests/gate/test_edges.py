@@ -4,7 +4,7 @@ import hashlib
 
 import pygit2
 
-from tests.gate.support import at_once, wait
+from tests.gate.support import at_once, wait, written
 
 
 def asks(field, *values):
@@ -171,3 +171,27 @@ async def test_a_diff_that_widens_when_the_target_takes_an_early_commit_is_judge
         - branch: {repo: api, name: main, at: first}
         - expect: {pr: pr, verdict: unplanned}
     """)
+
+
+async def test_a_former_head_is_left_to_the_pull_request_that_still_has_it(begin):
+    rig = await begin("_ready.yml")
+    await rig.play("""
+        - branch: {repo: api, name: copy, at: a1, fork: true, by: olga}
+        - open: {repo: api, branch: copy, fork: true, as: copy, by: olga}
+        - commit: {repo: api, branch: work, by: api-agent, write: {openapi/more.yml: x}}
+    """)
+    assert written(rig, rig.sha("a1"))[-2:] == ["merge_ready", "isolation_failed"]
+
+
+async def test_a_former_head_loses_its_green_although_the_first_tries_fail(begin):
+    rig = await begin("_ready.yml")
+    rig.sandbox.faults.inject(502, f"POST .*/statuses/{rig.sha('a1')}", times=1000)
+    await rig.play("""
+        - commit: {repo: api, branch: work, by: api-agent, write: {openapi/more.yml: x}}
+        - expect: {pr: api_pr, verdict: stale_evidence}
+        - expect: {at: a1, verdict: merge_ready}
+    """)
+    rig.sandbox.faults.clear()
+    await wait(rig, 61)
+    assert rig.seen("api_pr").verdict == "stale_evidence"
+    assert written(rig, rig.sha("a1"))[-1] == "waiting"

@@ -35,7 +35,7 @@ async def test_a_required_check_or_a_review_is_one_read(begin):
 async def test_a_new_head_is_three_reads_at_most(begin):
     rig = await begin("_both.yml")
     push = "commit: {repo: api, branch: work, as: head, by: api-agent, write: {openapi/more.yml: x}}"
-    assert await spend(rig, push) == Cost(2, 2)
+    assert await spend(rig, push) == Cost(2, 3)  # One write withdraws the green of the old head.
     assert (await spend(rig, "check: {at: head, name: unit}")).reads == 1
     await rig.play("commit: {repo: api, by: hugo, write: {README.md: newer}}")
     rebase = "commit: {repo: api, branch: work, from: main, by: api-agent, trailers: {Change: currency@$plan1, Step: api-compatible, Workspace: wt-1}}"

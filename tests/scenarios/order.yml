@@ -152,3 +152,46 @@ events:
   - commit: {repo: plans, from: plan1, write: {NOTES.md: x}, message: Reworded}
   - clock: 20m
   - expect: {pr: web_pr, verdict: invalid_plan}
+---
+name: a head that was pushed over keeps no green for a push back to find
+extends: _ready.yml
+events:
+  - commit: {repo: api, branch: work, as: a2, by: api-agent, write: {openapi/more.yml: x}}
+  - expect: {at: a1, verdict: waiting, mentions: [no longer]}
+  - check: {at: a2, name: [build, unit, provider-contract]}
+  - review: {pr: api_pr, by: rita}
+  - expect: {at: a2, verdict: merge_ready}
+  - webhooks: drop
+  - commit: {repo: api, branch: work, by: api-agent, write: {openapi/more.yml: y}}
+  - close: api_pr
+  - clock: 20m
+  - expect: {at: a2, verdict: waiting}
+---
+name: a push to unplanned work leaves its earlier commits alone
+extends: _world.yml
+events:
+  - commit: {repo: api, branch: typo, as: first, by: hugo, write: {README.md: API}}
+  - open: {repo: api, branch: typo, as: typo_pr, by: hugo}
+  - commit: {repo: api, branch: typo, by: hugo, write: {README.md: The API}}
+  - expect: {at: first, verdict: ordinary}
+---
+name: a lost database leaves no green on a pull request that was closed unseen
+extends: _ready.yml
+events:
+  - webhooks: drop
+  - close: api_pr
+  - expect: {pr: api_pr, verdict: merge_ready}
+  - restart: wipe
+  - expect: {pr: api_pr, verdict: waiting, comments: 1}
+---
+name: the sweep finds a pull request that was retargeted there and back
+extends: _ready.yml
+events:
+  - branch: {repo: api, name: release, at: api0}
+  - clock: 20m
+  - webhooks: drop
+  - edit: {pr: api_pr, into: release}
+  - edit: {pr: api_pr, into: main}
+  - expect: {pr: api_pr, verdict: merge_ready}
+  - clock: 20m
+  - expect: {pr: api_pr, verdict: stale_evidence}

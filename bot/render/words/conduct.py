@@ -218,3 +218,12 @@ def _pull_closed(finding: f.PullClosed, verdict: Verdict) -> Item:
         fact=say("Its green is withdrawn, so that no other pull request can inherit it."),
         action=Action(NOBODY, say("Reopening it brings a new verdict.")),
     )
+
+
+@FINDINGS.each(f.HeadLeft)
+def _head_left(finding: f.HeadLeft, verdict: Verdict) -> Item:
+    return Item(
+        title=say("This commit is no longer the pull request's head"),
+        fact=say("Its green is withdrawn, so that a push back to it does not find one."),
+        action=Action(NOBODY, say("The new head has its own verdict.")),
+    )
