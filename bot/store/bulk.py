@@ -12,18 +12,20 @@ from operator import itemgetter
 import msgspec
 import sqlalchemy as sa
 
+from bot.store.script import Writer
+
 _ROWS_PER_STATEMENT = 100
 _Row = Mapping[str, object]
 
 
-def upsert_many(connection: sa.Connection, statement: sa.Insert, rows: Sequence[_Row]) -> None:
+def upsert_many(connection: Writer, statement: sa.Insert, rows: Sequence[_Row]) -> None:
     """Like `connection.execute(statement, rows)`, for a long-lived statement that binds only its rows."""
     head, values, tail, names = _template(statement, connection.dialect, tuple(rows[0]))
     if connection.dialect.name == "sqlite":
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             batch = rows[start : start + _ROWS_PER_STATEMENT]
             sql = f"{head}VALUES {','.join([f'({values})'] * len(batch))}{tail}"
-            connection.exec_driver_sql(sql, tuple([row[name] for row in batch for name in names]))
+            connection.exec_driver_sql(sql, [tuple([row[name] for row in batch for name in names])])
     else:
         source = f"json_populate_recordset(NULL::{statement.table.name}, %s::json)"
         # All in one call, so that the driver sends each without waiting for the last one's reply.

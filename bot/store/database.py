@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from bot.store.script import Script, Writer, open_for_scripts
+
 T = TypeVar("T")
 
 SQLITE_BUSY_SECONDS = 30
@@ -37,6 +39,7 @@ class Database:
         self.path = sqlite_path(url)
         self.is_sqlite = self.path is not None
         self.engine = open_sqlite(self.path) if self.path else _open_postgres(self.url)
+        self._for_scripts = None if self.is_sqlite else open_for_scripts(self.url)
         # SQLite has one writer anyway, and a queue is quicker than its sleeping retries.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else POSTGRES_THREADS, "store-write")
         self._readers = ThreadPoolExecutor(POSTGRES_THREADS, "store-read")
@@ -75,6 +78,13 @@ class Database:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._writers, self._write, function, arguments, durable)
 
+    async def send(self, function: Callable[..., None], *arguments: Any) -> None:
+        """`write`, in one round trip. The function gets a `Writer`, and its writes must be safe to repeat."""
+        if self._for_scripts is None:
+            return await self.write(function, *arguments)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._writers, _send, self._for_scripts, function, arguments)
+
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[sa.Connection]:
         with self.engine.begin() as connection:
@@ -109,7 +119,8 @@ class Database:
         self._readers.shutdown()
         for connection in filter(None, (self._at_hand, self._writing)):
             connection.close()
-        self.engine.dispose()
+        for engine in filter(None, (self.engine, self._for_scripts)):
+            engine.dispose()
 
     def _read(self, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         with self.engine.connect() as connection:
@@ -126,8 +137,26 @@ class Database:
                 with self.transaction(durable=durable) as connection:
                     return function(connection, *arguments)
             except sa.exc.OperationalError as error:
-                if getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                if not _is_deadlock(error):
                     raise
+
+
+def _send(engine: sa.Engine, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    script, reconnected = Script(engine.dialect), False
+    function(script, *arguments)
+    while True:
+        try:
+            return script.run(engine)
+        except sa.exc.DBAPIError as error:
+            # Instead of a ping before each, which would double the round trips.
+            if error.connection_invalidated and not reconnected:
+                reconnected = True
+            elif not _is_deadlock(error):
+                raise
+
+
+def _is_deadlock(error: sa.exc.DBAPIError) -> bool:
+    return getattr(error.orig, "sqlstate", None) == _DEADLOCK
 
 
 def cause_of(error: Exception) -> str:
@@ -153,16 +182,16 @@ def dialect_insert(dialect: str, table: sa.Table) -> sqlite.Insert:
     return postgresql.insert(table)  # type: ignore[return-value]
 
 
-def lock(connection: sa.Connection, key: int, *, shared: bool = False) -> None:
+def lock(connection: Writer, key: int, *, shared: bool = False) -> None:
     """Hold a lock until the transaction ends. In SQLite a writer is alone already."""
     if connection.dialect.name != "sqlite":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({key:d})")
 
 
-def notify(connection: sa.Connection, message: str) -> None:
+def notify(connection: Writer, message: str) -> None:
     """Tell the listening processes, on commit. SQLite has none; they poll."""
     if connection.dialect.name != "sqlite":
-        connection.execute(sa.select(sa.func.pg_notify(_CHANNEL, message)))
+        connection.exec_driver_sql("SELECT pg_notify(%s, %s)", [(_CHANNEL, message)])
 
 
 def allow_idling(connection: sa.Connection) -> None:

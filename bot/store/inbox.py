@@ -14,7 +14,8 @@ from bot.clock import Clock
 from bot.store import notes
 from bot.store.bulk import upsert_many
 from bot.store.database import Database, dialect_insert, lock, notify
-from bot.store.records import Put, write_puts
+from bot.store.records import Put, still_valid, write_puts
+from bot.store.script import Writer
 from bot.store.tables import INBOX_LOCK, inbox, signals
 
 log = logging.getLogger(__name__)
@@ -106,8 +107,12 @@ class Inbox:
 
     async def _commit(self, group: Sequence[tuple[Delivery, asyncio.Future[None]]]) -> None:
         deliveries = [delivery for delivery, _ in group]
+        puts = [put for delivery in deliveries for put in delivery.puts]
         try:
-            await self._database.write(_store, deliveries, self._clock())
+            if any(put.run for put in puts):
+                await self._database.write(_store_for_runs, deliveries, puts, self._clock())
+            else:
+                await self._database.send(_store, deliveries, puts, self._clock())
         except Exception as error:
             for _, stored in group:
                 if not stored.done():
@@ -141,7 +146,13 @@ def _sender(signal: Signal) -> str:
     return f"{signal.sender.kind}/{signal.sender.key}" if signal.sender else ""
 
 
-def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float) -> None:
+def _store_for_runs(
+    connection: sa.Connection, deliveries: Sequence[Delivery], puts: Sequence[Put], now: float
+) -> None:
+    _store(connection, deliveries, still_valid(connection, puts), now)
+
+
+def _store(connection: Writer, deliveries: Sequence[Delivery], puts: Sequence[Put], now: float) -> None:
     wakes: dict[Wake, str] = {}
     signalled: dict[tuple[int, str, str, str], str] = {}
     for delivery in deliveries:
@@ -153,8 +164,7 @@ def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float
             signalled[key] = signalled.get(key, "") + label
 
     lock(connection, INBOX_LOCK, shared=True)
-    if puts := [put for delivery in deliveries for put in delivery.puts]:
-        write_puts(connection, puts, now)
+    write_puts(connection, puts, now)
     write_wakes(connection, wakes.items(), now)
     if signalled:
         rows = [
@@ -171,7 +181,7 @@ def _store(connection: sa.Connection, deliveries: Sequence[Delivery], now: float
     notify(connection, INBOX_CHANGED)
 
 
-def write_wakes(connection: sa.Connection, wakes: Iterable[tuple[Wake, str]], now: float) -> None:
+def write_wakes(connection: Writer, wakes: Iterable[tuple[Wake, str]], now: float) -> None:
     """Merge wakes, each with its packed delivery ids, into their subjects' rows."""
     rows = []
     for wake, deliveries in sorted(wakes, key=lambda pair: pair[0].subject):

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from bot.clock import Clock
 from bot.store.bulk import upsert_many
 from bot.store.database import Database, dialect_insert, lock
+from bot.store.script import Writer
 from bot.store.tables import INBOX_LOCK, inbox, records, watches
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Records:
     async def put(self, *puts: Put) -> None:
         """Write all or none. Of two for one key, the later holds."""
         if puts:
-            await self._database.write(write_puts, puts, self._clock())
+            await self._database.write(_put, puts, self._clock())
 
     async def delete(
         self, installation: int, kind: str, key: str | None = None, run: str | None = None
@@ -110,12 +111,21 @@ class Records:
         await self._database.write(lambda connection: connection.execute(statement).close())
 
 
-def write_puts(connection: sa.Connection, puts: Sequence[Put], now: float) -> None:
+def _put(connection: sa.Connection, puts: Sequence[Put], now: float) -> None:
+    write_puts(connection, still_valid(connection, puts), now)
+
+
+def still_valid(connection: sa.Connection, puts: Sequence[Put]) -> list[Put]:
+    """Without those whose run has lost its subject."""
     lost = {put.run for put in puts if put.run}
     if lost:
         lock(connection, INBOX_LOCK, shared=True)  # A subject is taken away only under this lock.
         lost -= set(connection.scalars(_HELD))
-    latest = {(put.installation, put.kind, put.key): put for put in puts if put.run not in lost}
+    return [put for put in puts if put.run not in lost]
+
+
+def write_puts(connection: Writer, puts: Sequence[Put], now: float) -> None:
+    latest = {(put.installation, put.kind, put.key): put for put in puts}
     rows = [
         {
             "installation": installation,

@@ -27,15 +27,50 @@ async def rows(store, table):
 
 
 async def test_deliveries_that_arrive_together_share_a_commit_and_a_row(store):
-    commits = []
-    sa.event.listen(store.database.engine, "commit", commits.append)
     burst = (Delivery(str(n), (Wake(SUBJECT),), (Signal(1, "topic"),)) for n in range(50))
     await asyncio.gather(*map(store.inbox.submit, burst))
-    assert len(commits) == len(await rows(store, tables.inbox)) == len(await rows(store, tables.signals)) == 1
+    [row] = await rows(store, tables.inbox)
+    assert row.generation == len(await rows(store, tables.signals)) == 1  # Each commit adds a generation.
+
+
+async def test_on_postgres_a_commit_is_one_round_trip(postgres_url):
+    statements = []
+
+    def count(_connection, _cursor, statement, _parameters, _context, many):
+        statements.append((statement, many))
+
+    async with Store(postgres_url) as store:
+        await store.inbox.submit(Delivery("connect", (Wake(SUBJECT),)))
+        burst = (
+            Delivery(
+                str(n), (Wake(SUBJECT, str(n)),), (Signal(1, str(n)),), (Put(1, "kind", str(n), Mark()),)
+            )
+            for n in range(5)
+        )
+        sa.event.listen(sa.Engine, "before_cursor_execute", count)
+        try:
+            await asyncio.gather(*map(store.inbox.submit, burst))
+        finally:
+            sa.event.remove(sa.Engine, "before_cursor_execute", count)
+        assert [many for _, many in statements] == [False]
+        assert len(await rows(store, tables.signals)) == len(await rows(store, tables.records)) == 5
+
+
+async def test_a_connection_that_the_server_has_ended_fails_no_delivery(postgres_url):
+    end_the_others = sa.text(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    )
+    async with Store(postgres_url) as store:
+        for note in ("before", "after"):
+            await store.inbox.submit(Delivery("d", (Wake(SUBJECT, note),)))
+            assert any(await store.database.read(lambda connection: list(connection.scalars(end_the_others))))
+        [row] = await rows(store, tables.inbox)
+        assert notes.unpack(row.notes) == ("before", "after")
 
 
 async def test_different_wakes_of_one_subject_in_one_commit_all_count_and_keep_their_text(store):
-    odd, at = Subject(2**63 - 1, "toy", "%s %(key)s \\u0000 '\"\t é😀"), 4e9 + 1 / 3
+    odd, at = Subject(2**63 - 1, "toy", "%s %(key)s \\u0000 \\'); -- '\"\t é😀"), 4e9 + 1 / 3
     wakes = [Wake(odd, "\0 first", at + 1), Wake(SUBJECT, "other"), Wake(odd, "second", at, "urgent")]
     await asyncio.gather(*(store.inbox.submit(Delivery(str(n), (it,))) for n, it in enumerate(wakes)))
     plain, row = sorted(await rows(store, tables.inbox))
