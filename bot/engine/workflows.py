@@ -46,8 +46,9 @@ class Workflows:
         self._started_here: set[asyncio.Task[None]] = set()
         self._own_file = None
         if path := database.path:
-            # Its own file, so that its commits never hold up a webhook's.
-            self._own_file = open_sqlite(path.with_stem(f"{path.stem}-engine"), durable=False)
+            # Its own file, so that its commits never hold up a webhook's. Each of DBOS's threads
+            # has a connection, whose cache the others' commits keep emptying.
+            self._own_file = open_sqlite(path.with_stem(f"{path.stem}-engine"), durable=False, cache_kib=200)
         url = database.url if self._own_file is None else self._own_file.url
         self._url = url.render_as_string(hide_password=False)
 

@@ -207,7 +207,7 @@ def real_time(connection: sa.Connection) -> float:
     return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
 
 
-def open_sqlite(path: Path, *, durable: bool = True) -> sa.Engine:
+def open_sqlite(path: Path, *, durable: bool = True, cache_kib: int = 2000) -> sa.Engine:
     """A file that only its owner can read. SQLite gives its journals the same mode."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -227,6 +227,7 @@ def open_sqlite(path: Path, *, durable: bool = True) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+        connection.execute(f"PRAGMA cache_size=-{cache_kib:d}")
         connection.execute("PRAGMA foreign_keys=ON")
         connection.execute("PRAGMA journal_size_limit=16000000")
 

@@ -15,7 +15,8 @@ from bot.store.tables import INBOX_LOCK, inbox, records, watches
 
 T = TypeVar("T")
 
-FIRST_PAGE, PAGE = 50, 1000
+# Small, because each reading thread keeps the memory that its largest page took.
+FIRST_PAGE, PAGE = 50, 200
 _LAST_CHARACTER = "\U0010ffff"
 
 _GET = sa.select(records.c.value).where(
